@@ -1,0 +1,95 @@
+"""A case file's content, and what a run makes of cases."""
+
+from msgspec import Struct
+
+from ttconform.cases.model import Case, Data
+from ttconform.cases.outcome import Stack
+from ttconform.cases.scope import Scope
+from ttconform.cases.verdicts import Judgement, Misses, Symptom, Verdict
+
+
+class Seen(Data, frozen=True, kw_only=True):
+    """The fault that a regression file records."""
+
+    verdict: Verdict
+    op: str
+    check: str = ""
+    detail: str = ""
+    message: str = ""
+    call: int = 0
+    ttnn: str
+    device: str
+    chip: str
+    dry: bool = False  # the dry device shows it too
+    matters: str = ""  # what it needs and what it does not, in words
+    scope: Scope | None = None  # where the search met it: what `accept` starts from
+
+    @classmethod
+    def of(cls, judgement: Judgement, stack: Stack, *, dry: bool, scope: Scope, matters: str = "") -> "Seen":
+        symptom = judgement.symptom
+        return cls(
+            verdict=symptom.verdict,
+            op=symptom.op,
+            check=symptom.check,
+            detail=symptom.detail,
+            message=judgement.message,
+            call=judgement.call,
+            ttnn=stack.ttnn,
+            device=stack.device,
+            chip=stack.chip,
+            dry=dry,
+            matters=matters,
+            scope=scope,
+        )
+
+    @property
+    def symptom(self) -> Symptom:
+        return Symptom(self.verdict, self.op, self.check, self.detail)
+
+    @property
+    def stack(self) -> Stack:
+        return Stack(self.ttnn, self.device, self.chip)
+
+
+class Accepted(Data, frozen=True):
+    scope: Scope
+    reason: str = ""
+    fixed_in: str | None = None  # the ttnn release from which the fault is not excused
+
+
+class CaseFile(Data, frozen=True):
+    case: Case
+    note: str = ""
+    source: str = ""
+    seen: Seen | None = None
+    accepted: Accepted | None = None
+
+
+class Finding(Struct, kw_only=True):
+    """One distinct fault in one run."""
+
+    status: str  # "new", "flaky", "known" or "fixed"
+    file: str  # absolute path
+    text: str  # of that file, so that it can travel between machines
+    symptom: Symptom
+    message: str
+    misses: Misses | None = None
+    hits: int = 1  # cases that showed it
+
+    @property
+    def known(self) -> bool:
+        return self.status in ("known", "fixed")
+
+
+class Tally(Struct, kw_only=True):
+    """What one pytest item did: the search of an op, or the replay of a file."""
+
+    op: str
+    replay: bool = False
+    cases: dict[str, int] = {}  # by verdict
+    structures: int = 0
+    screened: int = 0  # drawn cases that were tried on the screen
+    excused: int = 0
+    support: dict[str, dict[str, int]] = {}  # "dtype layout memory documented|undocumented" to cases by verdict
+    error: float = 0.0  # the largest error of a passing case, as a share of its bound
+    findings: list[Finding] = []

@@ -1,0 +1,253 @@
+"""Reading a case file. A file is data: nothing in it is ever run."""
+
+import difflib
+import math
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import tomli
+from packaging.version import InvalidVersion, Version
+
+from ttconform.cases import sharding
+from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS
+from ttconform.cases.findings import Accepted, CaseFile, Seen
+from ttconform.cases.model import (
+    DEVICE,
+    LAYOUT_CONSTANTS,
+    OFF_DEVICE,
+    Call,
+    Case,
+    Compute,
+    Memory,
+    Placed,
+    Sharded,
+    Tensor,
+    Values,
+)
+from ttconform.cases.scope import Scope
+
+FORMAT = 1
+PATTERNS = ("ramp", "small", "noise", "positive", "negative", "wide", "extreme", "infinite", "special")
+MOST_BYTES = 4 * 2**20
+MOST_ELEMENTS = 2**30  # stored, over all tensors of a file
+MOST_CALLS = 1000
+MOST_RANK = 16
+MOST_NESTING = 4
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+CONSTANT = re.compile(r"ttnn(\.[A-Za-z][A-Za-z0-9_]*)+")
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+class BadFile(Exception):
+    """One line that names the file, the key and the likely fix."""
+
+
+def read(path: Path, ops: Collection[str]) -> CaseFile:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise BadFile(f"larger than the limit of {MOST_BYTES // 2**20} MiB; use a value pattern, not a list")
+        return parse(data.decode("utf-8-sig"), ops)
+    except OSError as error:
+        raise BadFile(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadFile(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except BadFile as error:
+        raise BadFile(f"{path}: {error}") from None
+
+
+def parse(text: str, ops: Collection[str] | None = None) -> CaseFile:
+    """`ops` are the declared ops; None takes any name."""
+    try:
+        top = tomli.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadFile(f"not valid TOML: {error}") from None
+    version = top.get("format")
+    if type(version) is int and version > FORMAT:
+        raise BadFile(f"format: {version} is newer than this ttconform reads ({FORMAT}); upgrade ttconform")
+    _table(top, "", ("format", "note", "source", "tensors", "calls", "seen", "accepted"))
+    if type(version) is not int or version != FORMAT:
+        raise BadFile(f"format: start the file with `format = {FORMAT}`")
+    tensors = {_name(k, "tensors"): _tensor(v, f"tensors.{k}") for k, v in _table(top.get("tensors", {}), "tensors").items()}
+    if sum(math.prod(max(size, 1) for size in tensor.plane) for tensor in tensors.values()) > MOST_ELEMENTS:
+        raise BadFile(f"tensors: more than the limit of {MOST_ELEMENTS} stored elements")
+    fields = {"case": Case(tensors, _calls(top.get("calls"), tensors, ops))}
+    extra: dict[str, Any] = {key: top[key] for key in ("note", "source") if key in top}
+    for key, kind in (("seen", Seen), ("accepted", Accepted)):
+        if key in top:
+            table = _table(top[key], key)
+            _table(table.get("scope", {}), f"{key}.scope", Scope.__struct_fields__)
+            extra[key] = _struct(table, key, kind)
+    record = _struct(fields | extra, "", CaseFile)
+    _check_history(record)
+    return record
+
+
+def closest(word: object, known: Collection[str]) -> str:
+    """The end of a message about a word that is not among the known ones."""
+    near = difflib.get_close_matches(str(word).lower(), list(known), n=1)
+    if near:
+        return f"did you mean {near[0]!r}?"
+    return "use one of " + ", ".join(known) if 0 < len(known) <= 12 else "nothing like it is known"
+
+
+def _check_history(record: CaseFile) -> None:
+    if record.accepted and not record.seen:
+        raise BadFile("accepted: needs a [seen] table; remove it and run `ttconform accept` on the file")
+    if record.seen and not 0 <= record.seen.call < len(record.case.calls):
+        raise BadFile(f"seen.call: there is no call {record.seen.call}; they count from 0")
+    releases = {"seen.ttnn": record.seen and record.seen.ttnn, "accepted.fixed_in": record.accepted and record.accepted.fixed_in}
+    for key, release in releases.items():
+        try:
+            Version("0" if release is None else str(release))
+        except InvalidVersion:
+            raise BadFile(f'{key}: {release!r} is not a release such as "0.81.1"') from None
+
+
+def _table(value: Any, where: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise BadFile(f"{where}: must be a table")
+    for key in value if keys else ():
+        if keys and key not in keys:
+            raise BadFile(f"{where + ': ' if where else ''}unknown key {key!r}; {closest(key, keys)}")
+    return value
+
+
+def _struct(value: Any, where: str, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(_table(value, where, kind.__struct_fields__), kind)
+    except msgspec.ValidationError as error:
+        problem, _, key = str(error).partition(" - at `$")
+        raise BadFile(f"{(where + key.rstrip('`')).lstrip('.')}: {problem}") from None
+
+
+def _word(value: Any, where: str, known: Collection[str], *endings: str) -> str:
+    """One of the known words, also as ttnn spells it: ttnn.TILE_LAYOUT, DataType.BFLOAT16, row-major."""
+    word = re.sub(r"^(ttnn\.)?(\w+\.)?", "", str(value).strip().lower()).replace("-", "_").replace(" ", "_")
+    for ending in endings:
+        word = word.removesuffix(ending)
+    if word not in known:
+        raise BadFile(f"{where}: unknown value {value!r}; {closest(word, known)}")
+    return word
+
+
+def _name(name: Any, where: str) -> str:
+    if not isinstance(name, str) or not NAME.fullmatch(name) or f"${name}" == DEVICE:
+        raise BadFile(f"{where}: {name!r} cannot name a tensor; use letters, digits and _, and not 'device'")
+    return name
+
+
+def _memory(value: Any, where: str) -> Memory:
+    if not isinstance(value, dict):
+        return _word(value, where, ("dram", "l1", *OFF_DEVICE), "_memory_config")
+    words = {"sharded": ("height", "width", "block"), "orientation": ("row_major", "col_major"), "buffer": ("l1", "dram")}
+    spelt = {key: _word(value[key], f"{where}.{key}", words[key], "_sharded") for key in words if key in value}
+    spec = _struct(value | spelt, where, Sharded)
+    if not all(0 < size < 2**31 for size in (*spec.grid, *spec.shard)):
+        raise BadFile(f"{where}: grid and shard sizes must be at least 1 and fit 31 bits")
+    return spec
+
+
+def _values(value: Any, where: str) -> Any:
+    if isinstance(value, str):
+        value = {"pattern": value}
+    if isinstance(value, dict):
+        spec = _struct(value | {"pattern": _word(value.get("pattern", "ramp"), where, PATTERNS)}, where, Values)
+        limits = [limit for limit in (spec.low, spec.high) if limit is not None]
+        if not 0 <= spec.seed < 2**32 or not all(abs(limit) < 2**62 for limit in limits) or limits != sorted(limits):
+            raise BadFile(f"{where}: seed must fit 32 bits, and low and high be finite and in order")
+        return spec
+    if value == []:
+        raise BadFile(f"{where}: list at least one value")
+    return [value] if isinstance(value, int | float) else value
+
+
+def _tensor(value: Any, where: str) -> Tensor:
+    table = dict(_table(value, where, Tensor.__struct_fields__))
+    if "dtype" in table:
+        table["dtype"] = _word(table["dtype"], f"{where}.dtype", FORMATS)
+    table["layout"] = _word(table.get("layout", "tile"), f"{where}.layout", LAYOUT_CONSTANTS, "_layout")
+    table["memory"] = _memory(table.get("memory", "dram"), f"{where}.memory")
+    table["values"] = _values(table.get("values", "ramp"), f"{where}.values")
+    tensor = _struct(table, where, Tensor)
+    if tensor.rank > MOST_RANK or not all(0 <= size <= MOST_ELEMENTS for size in tensor.shape):
+        raise BadFile(f"{where}.shape: at most {MOST_RANK} sizes, each from 0 to the limit of {MOST_ELEMENTS}")
+    if tensor.dtype in BLOCK_FLOATS and tensor.layout != "tile":
+        raise BadFile(f'{where}.layout: {tensor.dtype} exists only with layout = "tile"')
+    if isinstance(tensor.memory, Sharded) and (why := sharding.misfit(tensor.memory, tensor)):
+        raise BadFile(f"{where}.memory: {why}")
+    span = FORMATS[tensor.dtype].range
+    for key, numbers in (("values", tensor.values), ("padding", (tensor.padding,))):
+        for number in () if isinstance(numbers, Values) else numbers:
+            if span and not (span[0] <= number <= span[1] and number == int(number)):
+                raise BadFile(f"{where}.{key}: {tensor.dtype} holds whole numbers from {span[0]} to {span[1]}, not {number}")
+            _argument(number, f"{where}.{key}", ())
+    return tensor
+
+
+def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) -> Any:
+    if isinstance(value, list):
+        if depth > MOST_NESTING:
+            raise BadFile(f"{where}: lists nest deeper than the limit of {MOST_NESTING}")
+        return tuple(_argument(item, where, names, depth + 1) for item in value)
+    if isinstance(value, dict):
+        if len(_table(value, where, ("memory", "compute", "none"))) != 1:
+            raise BadFile(f"{where}: a table argument has one key: memory, compute or none")
+        if "memory" in value:
+            memory = _memory(value["memory"], f"{where}.memory")
+            if memory in OFF_DEVICE:
+                raise BadFile(f"{where}.memory: a memory config is dram, l1 or sharded")
+            return Placed(memory)
+        return _struct(value["compute"], f"{where}.compute", Compute) if "compute" in value else None
+    if isinstance(value, str):
+        return _text(value, where, names)
+    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) >= 2**63):
+        raise BadFile(f"{where}: takes numbers of up to 64 bits, true, false, strings and lists")
+    return value
+
+
+def _text(value: str, where: str, names: Collection[str]) -> Any:
+    if value.startswith("$") and value != DEVICE and value[1:] not in names:
+        raise BadFile(f"{where}: {value!r} is no tensor and no earlier result; {closest(value, [f'${n}' for n in names])}")
+    if value in names:
+        raise BadFile(f"{where}: write '${value}' to pass the tensor {value}")
+    last = value.lower().rpartition(".")[2]
+    if last in FORMATS:
+        return f"ttnn.{last}"
+    if not value.lower().startswith("ttnn."):
+        return value
+    if last.endswith("_memory_config"):
+        return Placed(_word(value, where, ("dram", "l1"), "_memory_config"))
+    if last.endswith("_layout") or value.lower().startswith("ttnn.layout."):
+        return LAYOUT_CONSTANTS[_word(value, where, LAYOUT_CONSTANTS, "_layout")]
+    if value.count(".") < 2 or not CONSTANT.fullmatch(value):
+        raise BadFile(f"{where}: unknown constant {value!r}; {closest(value, [f'ttnn.{name}' for name in FORMATS])}")
+    return value
+
+
+def _calls(value: Any, tensors: dict[str, Tensor], ops: Collection[str] | None) -> tuple[Call, ...]:
+    if not isinstance(value, list) or not 0 < len(value) <= MOST_CALLS:
+        raise BadFile(f"calls: needs from 1 to the limit of {MOST_CALLS} [[calls]] tables, with double brackets")
+    names, calls = dict.fromkeys(tensors), []
+    for index, table in enumerate(value):
+        where = f"calls[{index}]"
+        call = _struct(table, where, Call)
+        op = call.op.strip().removeprefix("ttnn.")
+        if ops is not None and op not in ops:
+            raise BadFile(f"{where}.op: {call.op!r} is not a declared op; {closest(op, ops)}")
+        for key in call.kwargs:
+            if not NAME.fullmatch(key):
+                raise BadFile(f"{where}.kwargs: {key!r} cannot name an argument")
+        args = _argument(list(call.args), f"{where}.args", names)
+        kwargs = {key: _argument(item, f"{where}.kwargs.{key}", names) for key, item in call.kwargs.items()}
+        result = None if call.result is None else _name(call.result.removeprefix("$"), f"{where}.result")
+        if result in names:
+            raise BadFile(f"{where}.result: {result!r} already names a tensor; choose another name")
+        if result:
+            names[result] = None
+        calls.append(Call(op, args, kwargs, result))
+    return tuple(calls)

@@ -1,0 +1,105 @@
+"""The traits of a call, and sets of calls described by them."""
+
+import math
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ttconform.cases import sharding
+from ttconform.cases.dtypes import FORMATS, TILE
+from ttconform.cases.model import OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values, leaves
+
+AXES = ("dtype", "layout", "memory", "edge", "rank")
+LARGE = 64 * TILE * TILE  # stored elements from which a core may get more than one tile
+
+
+class Traits(Struct, frozen=True):
+    """Each trait is a set, since a call may have several tensors."""
+
+    dtype: frozenset[str]
+    layout: frozenset[str]
+    memory: frozenset[str]
+    edge: frozenset[str]
+    rank: frozenset[str]
+    extras: frozenset[str]
+
+    @classmethod
+    def of(cls, case: Case, index: int, call: Bound, results: Iterable[Tensor] = ()) -> "Traits":
+        tensors = call.tensors
+        asked = {leaf[5:] for leaf in leaves((call.args, call.kwargs)) if isinstance(leaf, str) and leaf[5:] in FORMATS}
+        extras = {"output_tensor" if key in OUTPUT_KEYS else key for key in call.kwargs}
+        extras |= {extra for tensor in case.tensors.values() for extra in _extras(tensor)}
+        if any(isinstance(memory, Sharded) and memory.buffer == "dram" for memory in call.memories):
+            extras.add("dram shards")
+        if index:
+            extras.add("an earlier call")
+        edges = {_edge(tensor) for tensor in (*tensors, *results)}
+        return cls(
+            dtype=frozenset({tensor.dtype for tensor in tensors} | asked),
+            layout=frozenset(tensor.layout for tensor in tensors),
+            memory=_beyond({sharding.kind(memory) for memory in call.memories}, "dram"),
+            edge=frozenset({"empty"}) if "empty" in edges else _beyond(edges, "aligned"),
+            rank=_beyond({_rank(tensor) for tensor in tensors}, "2-4"),
+            extras=frozenset(extras),
+        )
+
+    def label(self, axis: str) -> str:
+        return "+".join(sorted(getattr(self, axis)))
+
+
+class Scope(Data, frozen=True):
+    """An axis that is None takes any call. An entry "a+b" takes calls that have both."""
+
+    dtype: tuple[str, ...] | None = None
+    layout: tuple[str, ...] | None = None
+    memory: tuple[str, ...] | None = None
+    edge: tuple[str, ...] | None = None
+    rank: tuple[str, ...] | None = None
+    needs: tuple[str, ...] = ()  # extras, all of which a call must have
+
+    @classmethod
+    def around(cls, traits: Traits) -> "Scope":
+        return cls(**{axis: (traits.label(axis),) for axis in AXES}, needs=tuple(sorted(traits.extras)))
+
+    def holds(self, traits: Traits) -> bool:
+        return traits.extras.issuperset(self.needs) and all(self._takes(axis, traits) for axis in AXES)
+
+    def including(self, traits: Traits) -> "Scope":
+        wider = {
+            axis: tuple(sorted({*getattr(self, axis), traits.label(axis)}))
+            for axis in AXES
+            if not self._takes(axis, traits)
+        }
+        return replace(self, **wider, needs=tuple(need for need in self.needs if need in traits.extras))
+
+    def _takes(self, axis: str, traits: Traits) -> bool:
+        entries, own = getattr(self, axis), getattr(traits, axis)
+        return entries is None or any(own.issuperset(filter(None, entry.split("+"))) for entry in entries)
+
+
+def _beyond(found: set[str], plain: str) -> frozenset[str]:
+    return frozenset(found - {plain} or {plain})
+
+
+def _edge(tensor: Tensor) -> str:
+    if not tensor.volume:
+        return "empty"
+    return "ragged" if any(size % TILE for size in (1, 1, *tensor.shape)[-2:]) else "aligned"
+
+
+def _rank(tensor: Tensor) -> str:
+    return str(tensor.rank) if tensor.rank < 2 else "2-4" if tensor.rank <= 4 else "5-8"
+
+
+def _extras(tensor: Tensor) -> Iterable[str]:
+    if tensor.padding != 0:
+        yield "dirty padding"
+    if math.prod(tensor.plane) > LARGE:
+        yield "a large tensor"
+    if isinstance(tensor.values, Values):
+        hard = tensor.values.pattern in ("wide", "extreme", "infinite", "special")
+    else:
+        hard = any(value != 0 and not 2**-8 <= abs(value) <= 2**15 for value in tensor.values)
+    if hard:
+        yield "hard values"

@@ -1,0 +1,110 @@
+"""The numbers that a value pattern stands for.
+
+They are part of the file format. Only integer arithmetic and exact float operations make them, so they
+are the same under every torch and Python. Standalone scripts quote these functions.
+"""
+
+import math
+
+import torch
+
+from ttconform.cases.dtypes import FORMATS
+from ttconform.cases.model import Tensor, Values
+
+
+def hashed(count: int, seed: int) -> torch.Tensor:
+    """32 well-mixed bits for each index."""
+    bits = (torch.arange(count) + (seed * 0x9E3779B1 + 0x7F4A7C15) % 2**32) & 0xFFFFFFFF
+    for _ in range(3):
+        bits = ((bits ^ (bits >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
+    return bits ^ (bits >> 16)
+
+
+def float_pattern(name: str, count: int, seed: int) -> torch.Tensor:
+    if name == "ramp":
+        return ((torch.arange(count) + seed) % 251 + 1).double()
+    bits = hashed(count, seed)
+    if name == "small":
+        return (bits % 5 - 2).double()
+    reach = {"wide": 20, "extreme": 126}.get(name, 2)
+    exponent = 127 - reach + (bits >> 24) * 2 * reach // 256
+    if name in ("positive", "negative"):
+        exponent = torch.full_like(bits, 127)
+    size = ((exponent << 23) | (bits & 0x7FFFFF)).int().view(torch.float32).double()
+    if name in ("positive", "negative"):
+        return size if name == "positive" else -size
+    values = torch.where(bits & 0x800000 > 0, -size, size)
+    odd = {"infinite": [math.inf, -math.inf], "special": [math.inf, -math.inf, math.nan, 0.0, -0.0, 2.0**-130]}
+    if name not in odd:
+        return values
+    choice = hashed(count, seed + 1)
+    return torch.where(choice % 3 == 0, torch.tensor(odd[name]).double()[choice // 3 % len(odd[name])], values)
+
+
+def integer_pattern(name: str, count: int, seed: int, least: int, most: int) -> torch.Tensor:
+    if name == "ramp":
+        return ((torch.arange(count) + seed) % min(251, most) + 1).double()
+    bits = hashed(count, seed)
+    if name in ("extreme", "infinite", "special"):
+        edges = [least, most, least + 1, most - 1, 0, 1, most // 2 + 1, min(2**24 + 1, most)]
+        return torch.tensor(edges)[bits % len(edges)].double()
+    spans = {"small": (-2, 2), "noise": (-1000, 1000), "positive": (1, 30000), "negative": (-30000, 3)}
+    low, high = spans.get(name, (least, most))
+    low, high = max(low, least), min(high, most)
+    return (low + bits % (high - low + 1)).double()
+
+
+def confined(values: torch.Tensor, seed: int, low: float, high: float, whole: bool) -> torch.Tensor:
+    """Redraw the values outside low..high. An open side reaches 4 past the other."""
+    start = low if low > -math.inf else min(high, 0) - 4
+    stop = high if high < math.inf else max(low, 0) + 4
+    bits = hashed(len(values), seed + 2)
+    if whole:
+        values = values.trunc()
+        inside = (math.ceil(start) + bits % max(math.floor(stop) - math.ceil(start) + 1, 1)).double()
+    else:
+        inside = start + (stop - start) * ((bits.double() + 0.5) / 2**32)
+    return torch.where((values >= low) & (values <= high), values, inside)
+
+
+def recipe(tensor: Tensor) -> list[tuple[object, tuple[object, ...]]]:
+    """The functions above that make a patterned tensor, with their arguments; each later one takes the last result."""
+    spec, span = tensor.values, FORMATS[tensor.dtype].range
+    assert isinstance(spec, Values)
+    first = (spec.pattern, tensor.volume, spec.seed)
+    steps: list[tuple[object, tuple[object, ...]]] = [(integer_pattern, first + span) if span else (float_pattern, first)]
+    if spec.low is not None or spec.high is not None or spec.whole:
+        low, high = -math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high
+        if span:
+            low, high = max(low, span[0]), min(high, span[1])
+        steps.append((confined, (spec.seed, low, high, spec.whole or bool(span))))
+    return steps
+
+
+def materialise(tensor: Tensor) -> torch.Tensor:
+    """The tensor's values, in the torch dtype that carries them to ttnn."""
+    if isinstance(tensor.values, Values):
+        made: tuple[torch.Tensor, ...] = ()
+        for function, args in recipe(tensor):
+            assert callable(function)
+            made = (function(*made, *args),)
+        flat = made[0]
+    else:
+        listed = torch.tensor(tensor.values, dtype=torch.float64)
+        flat = listed.repeat(-(-tensor.volume // len(listed)))[: tensor.volume]
+    return flat.reshape(tensor.shape).to(getattr(torch, FORMATS[tensor.dtype].torch))
+
+
+def widened(values: torch.Tensor, dtype: str) -> torch.Tensor:
+    """Stored values as an oracle takes them: float64, or int64 for an integer dtype."""
+    span = FORMATS[dtype].range
+    if span is None:
+        return values.double()
+    # ttnn may hand back an unsigned tensor in the signed type of the same width.
+    return values.long() if span[0] < 0 else values.long() & span[1]
+
+
+def poisoned(tensor: Tensor) -> Tensor:
+    """A tensor like this one, filled with what stale memory is made to hold."""
+    value = 113 if FORMATS[tensor.dtype].range else -14336
+    return tensor.but(values=(value,), padding=value)

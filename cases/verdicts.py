@@ -1,0 +1,66 @@
+"""What a case can come to."""
+
+from enum import Enum
+
+from ttconform.cases.model import Data, Shape
+
+
+class Verdict(str, Enum):
+    """Faults come first, the most harmful first."""
+
+    WRONG = "wrong"
+    ACCEPTED = "accepted"
+    UNDEFINED = "undefined"
+    HANG = "hang"
+    CRASH = "crash"
+    REFUSED = "refused"
+    PASS = "pass"
+    UNCHECKED = "unchecked"
+    UNSUPPORTED = "unsupported"
+    NO_MEMORY = "no-memory"
+    NOT_SIMULATED = "not-simulated"
+    DEVICE_ERROR = "device-error"
+
+    def __str__(self) -> str:
+        return self.value
+
+    @property
+    def is_fault(self) -> bool:
+        return self in FAULTS
+
+    @property
+    def is_judged(self) -> bool:
+        return self in FAULTS or self in (Verdict.PASS, Verdict.UNSUPPORTED)
+
+
+FAULTS = tuple(Verdict)[: tuple(Verdict).index(Verdict.PASS)]
+
+
+class Symptom(Data, frozen=True):
+    """What stays the same while a fault shrinks."""
+
+    verdict: Verdict
+    op: str
+    check: str = ""  # the check that failed, or the stage that ttnn stopped in
+    detail: str = ""  # an error's condition without numbers and paths, or the class of a value error
+
+
+class Misses(Data, frozen=True):
+    """Where a result is wrong."""
+
+    shape: Shape
+    count: int
+    indices: tuple[int, ...]  # flat and ascending; an even sample if there are very many
+    result: int = 0
+
+
+class Judgement(Data, frozen=True):
+    symptom: Symptom
+    message: str = ""
+    call: int = 0  # the blamed call; the last one if none is
+    misses: Misses | None = None
+    error: float = 0.0  # the largest error, as a share of its bound
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.symptom.verdict

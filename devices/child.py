@@ -1,0 +1,130 @@
+"""The process that runs cases on ttnn. It says what it is about to do, since it may not live to say more."""
+
+import functools
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+import torch
+import ttnn
+
+from ttconform.cases import Call, Case, Facts, Grid, Result, Step, Stop, Tensor, Verdict
+from ttconform.cases.model import leaves
+from ttconform.cases.values import materialise
+from ttconform.devices import convert, errors, guards, screen
+
+L1_SMALL = 32768  # bytes a core; convolutions and pools need some
+WATCHED = 8  # the latest tensors that are checked for damage, besides a call's own
+
+
+def serve(pipe: Connection) -> None:
+    mode = pipe.recv()
+    try:
+        device = ttnn.open_device(device_id=0, l1_small_size=L1_SMALL)
+    except Exception as error:
+        pipe.send(errors.from_exception("open", type(error).__name__, str(error)))
+        return
+    size = device.compute_with_storage_grid_size()
+    grid = Grid(size.x, size.y, device.dram_grid_size().x)
+    if mode == "screen":
+        device.disable_and_clear_program_cache()
+    pipe.send(grid)
+    while True:
+        request = pipe.recv()
+        if request == "facts":
+            pipe.send(_facts(device, grid))
+            continue
+        case, predicted, forget = request
+        if forget and mode != "screen":
+            device.clear_program_cache()
+        run = functools.partial(Run(case, device, grid, mode, pipe.send).all, predicted)
+        pipe.send(screen.captured(run) if mode == "screen" else (run(), ()))
+
+
+def _facts(device: Any, grid: Grid) -> Facts:
+    docs = {op.python_fully_qualified_name[5:]: op.__doc__ or "" for op in ttnn.query_registered_operations()}
+    return Facts(device.arch().name.lower().partition("_")[0], grid, tuple(convert.DTYPES), docs)
+
+
+class Run:
+    """One case. Its tensors are uploaded at first use and live until it ends."""
+
+    def __init__(self, case: Case, device: Any, grid: Grid, mode: str, tell: Callable[[object], None]) -> None:
+        self.case, self.device, self.grid, self.mode, self.tell = case, device, grid, mode, tell
+        self.live: dict[str, Any] = {}
+        self.known: dict[str, Any] = {}  # the values of those tensors whose values can be known
+        self.stage = ""
+
+    def all(self, predicted: Sequence[Sequence[Tensor]]) -> Stop | None:
+        try:
+            for call, results in zip(self.case.calls, predicted, strict=False):
+                self.tell(self._step(call, results))
+        except convert.Lacking as error:
+            return Stop(Verdict.UNSUPPORTED, self.stage, "", str(error))
+        except Exception as error:
+            return errors.from_exception(self.stage, type(error).__name__, str(error))
+        finally:
+            # Or a kernel that is still queued would fail the next case.
+            self._synchronise()
+            self.live.clear()
+        return None
+
+    def _enter(self, stage: str) -> None:
+        self.stage = stage
+        self.tell(stage)
+
+    def _synchronise(self) -> None:
+        if self.mode != "screen":
+            ttnn.synchronize_device(self.device)
+
+    def _step(self, call: Call, predicted: Sequence[Tensor]) -> Step:
+        step = Step()
+        for name in call.names:
+            if name not in self.live:
+                self._enter(f"upload {name}")
+                self._upload(name, self.case.tensors[name], step)
+        self._enter("call")
+        function = convert.lookup(call.op)
+        args = convert.argument(call.args, self.live, self.device)
+        kwargs = {key: convert.argument(value, self.live, self.device) for key, value in call.kwargs.items()}
+        placed = guards.place(predicted, self.device, self.grid) if self.mode == "real" else []
+        returned = function(*args, **kwargs)
+        self._synchronise()
+
+        self._enter("read back")
+        tensors = [leaf for leaf in leaves(returned) if isinstance(leaf, ttnn.Tensor | torch.Tensor)]
+        on_host = all(name in self.known for name in call.names)
+        for tensor in tensors:
+            spec = convert.describe(tensor)
+            readable = self.mode == "real" or (on_host and not spec.on_device)
+            step.results.append(Result(spec, convert.read(tensor) if readable else None))
+        for name in {*call.names, *list(self.known)[-WATCHED:]} & set(self.known):
+            if not _same(now := convert.read(self.live[name]), self.known[name]):
+                step.changed[name] = self.known[name] = now
+        step.guards_intact = guards.intact(placed)
+        if call.result and tensors:
+            self.live[call.result] = tensors[0]
+            if step.results[0].values is not None:
+                self.known[call.result] = step.results[0].values
+        return step
+
+    def _upload(self, name: str, tensor: Tensor, step: Step) -> None:
+        if tensor.on_device and not self.grid.holds(tensor.memory):
+            raise convert.Lacking(f"the shard grid of {name} is larger than this chip's")
+        if self.mode == "screen" and tensor.on_device:
+            self.live[name] = screen.allocate(tensor, self.device)
+            return
+        values = materialise(tensor)
+        made = values if tensor.memory == "torch" else convert.to_host(tensor, values)
+        if self.mode == "real" or not tensor.on_device:
+            step.stored[name] = self.known[name] = convert.read(made)
+        if tensor.on_device:
+            made = ttnn.to_device(made, self.device, memory_config=convert.memory_config(tensor.memory))
+            if self.mode == "real" and not _same(back := convert.read(made), self.known[name]):
+                step.garbled[name] = back
+        self.live[name] = made
+
+
+def _same(a: Any, b: Any) -> bool:
+    return a is not None and b is not None and (a.tobytes() == b.tobytes() or np.array_equal(a, b, equal_nan=True))

@@ -1,0 +1,98 @@
+"""The parent's end of the zygote."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from ttconform.devices.target import DeviceError
+
+# No listening port, nothing in /dev/shm, one thread for torch, and no backtrace, which costs more than the case.
+QUIET = {
+    "OMPI_MCA_btl": "self",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "TT_METAL_INSPECTOR": "0",
+    "TT_METAL_INSPECTOR_RPC": "0",
+    "TT_METAL_SHM_TRACKING_DISABLED": "1",
+    "TT_METAL_DISABLE_BACKTRACE": "1",
+    "TT_METAL_DISABLE_XIP_DUMP": "1",
+    "TT_LOGGER_LEVEL": "error",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class Spawner:
+    def __init__(self) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="ttconform-"))
+        self._asking = threading.Lock()
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        litter = dict.fromkeys(("TMPDIR", "TT_METAL_LOGS_PATH", "TT_METAL_RUNTIME_ROOT"), str(self.scratch))
+        paths = os.pathsep.join(map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))))
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "ttconform.devices.zygote", str(theirs.fileno()), self.scratch],
+                env={**os.environ, **QUIET, **litter, "PYTHONPATH": paths},
+                cwd=self.scratch,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._used = False
+        atexit.register(self.close)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def spawn(self, environment: dict[str, str], pipe: int, log: int) -> int:
+        self._used = True
+        return self._ask(environment, [pipe, log])
+
+    def end(self, pid: int) -> int | None:
+        """The child's exit code, or None if the zygote is gone."""
+        with contextlib.suppress(DeviceError):
+            return self._ask(pid, [])
+        return None
+
+    def close(self) -> None:
+        self._control.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(2 if self._used else 0)
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _ask(self, request: object, descriptors: list[int]) -> int:
+        with self._asking:
+            try:
+                socket.send_fds(self._control, [pickle.dumps(request)], descriptors)
+                answer = pickle.loads(self._control.recv(2**16))
+            except (OSError, EOFError):
+                self.close()
+                raise DeviceError(f"the process that imports ttnn ended with code {self._process.returncode}") from None
+            except BaseException:
+                self.close()  # an answer that arrives late would pass for the next one
+                raise
+        if isinstance(answer, str):
+            raise DeviceError(f"ttnn cannot be imported: {answer}")
+        return int(answer)
+
+
+_shared: list[Spawner] = []
+
+
+def shared() -> Spawner:
+    """This process's spawner. Calling it early lets ttnn load while the parent loads torch."""
+    if not _shared or not _shared[0].alive:
+        _shared[:] = [Spawner()]
+    return _shared[0]

@@ -1,0 +1,16 @@
+"""A device that is ready to be opened."""
+
+from dataclasses import dataclass, field
+
+
+class DeviceError(Exception):
+    """The device cannot be used. Never a fault of ttnn."""
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: str  # "card", "sim" or "dry"
+    chip: str
+    environment: dict[str, str] = field(default_factory=dict)  # of the child process; an empty value unsets
+    notes: tuple[str, ...] = ()  # what the user should know about it
+    matched: bool = True  # the compiler is the one that this ttnn was released with

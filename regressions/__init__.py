@@ -1,0 +1,1 @@
+"""The known faults that ship with ttconform, as case files."""
