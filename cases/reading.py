@@ -45,13 +45,15 @@ class BadFile(Exception):
     """One line that names the file, the key and the likely fix."""
 
 
-def read(path: Path, ops: Collection[str]) -> CaseFile:
+def read(path: Path, ops: Collection[str] | None = None) -> tuple[str, CaseFile]:
+    """A file's text and what it says."""
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise BadFile(f"larger than the limit of {MOST_BYTES // 2**20} MiB; use a value pattern, not a list")
-        return parse(data.decode("utf-8-sig"), ops)
+        text = data.decode("utf-8-sig")
+        return text, parse(text, ops)
     except OSError as error:
         raise BadFile(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -72,7 +74,9 @@ def parse(text: str, ops: Collection[str] | None = None) -> CaseFile:
     _table(top, "", ("format", "note", "source", "tensors", "calls", "seen", "accepted"))
     if type(version) is not int or version != FORMAT:
         raise BadFile(f"format: start the file with `format = {FORMAT}`")
-    tensors = {_name(k, "tensors"): _tensor(v, f"tensors.{k}") for k, v in _table(top.get("tensors", {}), "tensors").items()}
+    tensors = {
+        _name(k, "tensors"): _tensor(v, f"tensors.{k}") for k, v in _table(top.get("tensors", {}), "tensors").items()
+    }
     if sum(math.prod(max(size, 1) for size in tensor.plane) for tensor in tensors.values()) > MOST_ELEMENTS:
         raise BadFile(f"tensors: more than the limit of {MOST_ELEMENTS} stored elements")
     fields = {"case": Case(tensors, _calls(top.get("calls"), tensors, ops))}
@@ -100,7 +104,10 @@ def _check_history(record: CaseFile) -> None:
         raise BadFile("accepted: needs a [seen] table; remove it and run `ttconform accept` on the file")
     if record.seen and not 0 <= record.seen.call < len(record.case.calls):
         raise BadFile(f"seen.call: there is no call {record.seen.call}; they count from 0")
-    releases = {"seen.ttnn": record.seen and record.seen.ttnn, "accepted.fixed_in": record.accepted and record.accepted.fixed_in}
+    releases = {
+        "seen.ttnn": record.seen and record.seen.ttnn,
+        "accepted.fixed_in": record.accepted and record.accepted.fixed_in,
+    }
     for key, release in releases.items():
         try:
             Version("0" if release is None else str(release))
@@ -144,7 +151,11 @@ def _name(name: Any, where: str) -> str:
 def _memory(value: Any, where: str) -> Memory:
     if not isinstance(value, dict):
         return _word(value, where, ("dram", "l1", *OFF_DEVICE), "_memory_config")
-    words = {"sharded": ("height", "width", "block"), "orientation": ("row_major", "col_major"), "buffer": ("l1", "dram")}
+    words = {
+        "sharded": ("height", "width", "block"),
+        "orientation": ("row_major", "col_major"),
+        "buffer": ("l1", "dram"),
+    }
     spelt = {key: _word(value[key], f"{where}.{key}", words[key], "_sharded") for key in words if key in value}
     spec = _struct(value | spelt, where, Sharded)
     if not all(0 < size < 2**31 for size in (*spec.grid, *spec.shard)):
@@ -184,7 +195,9 @@ def _tensor(value: Any, where: str) -> Tensor:
     for key, numbers in (("values", tensor.values), ("padding", (tensor.padding,))):
         for number in () if isinstance(numbers, Values) else numbers:
             if span and not (span[0] <= number <= span[1] and number == int(number)):
-                raise BadFile(f"{where}.{key}: {tensor.dtype} holds whole numbers from {span[0]} to {span[1]}, not {number}")
+                raise BadFile(
+                    f"{where}.{key}: {tensor.dtype} holds whole numbers from {span[0]} to {span[1]}, not {number}"
+                )
             _argument(number, f"{where}.{key}", ())
     return tensor
 
@@ -212,7 +225,9 @@ def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) ->
 
 def _text(value: str, where: str, names: Collection[str]) -> Any:
     if value.startswith("$") and value != DEVICE and value[1:] not in names:
-        raise BadFile(f"{where}: {value!r} is no tensor and no earlier result; {closest(value, [f'${n}' for n in names])}")
+        raise BadFile(
+            f"{where}: {value!r} is no tensor and no earlier result; {closest(value, [f'${n}' for n in names])}"
+        )
     if value in names:
         raise BadFile(f"{where}: write '${value}' to pass the tensor {value}")
     last = value.lower().rpartition(".")[2]

@@ -72,7 +72,9 @@ def recipe(tensor: Tensor) -> list[tuple[object, tuple[object, ...]]]:
     spec, span = tensor.values, FORMATS[tensor.dtype].range
     assert isinstance(spec, Values)
     first = (spec.pattern, tensor.volume, spec.seed)
-    steps: list[tuple[object, tuple[object, ...]]] = [(integer_pattern, first + span) if span else (float_pattern, first)]
+    steps: list[tuple[object, tuple[object, ...]]] = [
+        (integer_pattern, first + span) if span else (float_pattern, first)
+    ]
     if spec.low is not None or spec.high is not None or spec.whole:
         low, high = -math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high
         if span:

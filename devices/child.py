@@ -14,14 +14,13 @@ from ttconform.cases.model import leaves
 from ttconform.cases.values import materialise
 from ttconform.devices import convert, errors, guards, screen
 
-L1_SMALL = 32768  # bytes a core; convolutions and pools need some
 WATCHED = 8  # the latest tensors that are checked for damage, besides a call's own
 
 
 def serve(pipe: Connection) -> None:
-    mode = pipe.recv()
+    mode, l1_small = pipe.recv()
     try:
-        device = ttnn.open_device(device_id=0, l1_small_size=L1_SMALL)
+        device = ttnn.open_device(device_id=0, l1_small_size=l1_small)
     except Exception as error:
         pipe.send(errors.from_exception("open", type(error).__name__, str(error)))
         return

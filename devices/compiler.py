@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from ttconform.devices import cache, downloads, installed
+from ttconform.devices import cache, downloads, headers, installed
 from ttconform.devices.target import DeviceError, Target
 
 PROGRAM = "compiler/bin/riscv-tt-elf-g++"
@@ -55,7 +55,8 @@ def target(kind: str, chip: str, environment: dict[str, str], notes: tuple[str, 
         raise DeviceError(f"{sfpi / PROGRAM} does not run; delete {sfpi} to get a new copy")
     if found != wanted:
         notes += (f"SFPI {found} stands in for {wanted}, so a kernel that does not compile is not held against ttnn",)
-    paths = {"TT_METAL_RUNTIME_ROOT": str(cache.runtime_root(sfpi)), "TT_METAL_CACHE": cache.kernels(kind, chip, sfpi)}
+    root = cache.runtime_root(headers.fronted(sfpi, PROGRAM))
+    paths = {"TT_METAL_RUNTIME_ROOT": str(root), "TT_METAL_CACHE": cache.kernels(kind, chip, root)}
     return Target(kind, chip, environment | paths, notes, matched=found == wanted)
 
 

@@ -43,7 +43,9 @@ def memory_config(memory: Memory) -> Any:
 def to_host(tensor: Tensor, values: torch.Tensor) -> Any:
     """On the host, so that no kernel runs and the padding holds what the case says."""
     padding = {"pad_value": float(tensor.padding)} if tensor.padding != 0 and tensor.layout == "tile" else {}
-    return ttnn.from_torch(values, dtype=lookup(tensor.dtype), layout=LAYOUTS[tensor.layout], **padding)
+    # Ragged shards are padded when the host tensor is made, so it has to know of them.
+    shards = {"memory_config": memory_config(tensor.memory)} if isinstance(tensor.memory, Sharded) else {}
+    return ttnn.from_torch(values, dtype=lookup(tensor.dtype), layout=LAYOUTS[tensor.layout], **padding, **shards)
 
 
 def argument(value: Any, live: dict[str, Any], device: Any) -> Any:
@@ -79,7 +81,11 @@ def describe(tensor: Any) -> Tensor:
         if config.is_sharded():
             spec = config.shard_spec
             size = spec and spec.grid.bounding_box().grid_size()
-            shards = ((size.x, size.y), tuple(spec.shape), spec.orientation.name.lower()) if spec else ((1, 1), (1, 1), "row_major")
+            shards = (
+                ((size.x, size.y), tuple(spec.shape), spec.orientation.name.lower())
+                if spec
+                else ((1, 1), (1, 1), "row_major")
+            )
             fields: tuple[Any, ...] = (config.memory_layout.name.lower().removesuffix("_sharded"), *shards, memory)
             memory = Sharded(*fields)
     return Tensor(tuple(tensor.shape), tensor.dtype.name.lower(), tensor.layout.name.lower(), memory)

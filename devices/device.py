@@ -24,6 +24,7 @@ class Device:
         self.mode = "screen" if screen else "dry" if target.kind == "dry" else "real"
         self.history: list[Case] = []  # the cases that the current process has run
         self._process: Process | None = None
+        self._l1_small = 0
         self._name = uuid.uuid4().hex
 
     @cached_property
@@ -36,7 +37,9 @@ class Device:
     def stack(self) -> Stack:
         return Stack(installed.version(), self.target.kind, self.target.chip)
 
-    def run(self, case: Case, predicted: Sequence[Sequence[Tensor]], *, patience: float, forget: bool = False) -> Outcome:
+    def run(
+        self, case: Case, predicted: Sequence[Sequence[Tensor]], *, patience: float, forget: bool = False
+    ) -> Outcome:
         """Run a call for each entry of `predicted`, the results that it should give.
 
         `patience` is in seconds for each call. `forget` empties ttnn's program cache first.
@@ -52,12 +55,18 @@ class Device:
             stop.verdict = Verdict.DEVICE_ERROR
         return outcome
 
+    def reserve(self, l1_small: int) -> None:
+        """Open the device with so many bytes a core of L1_SMALL. Any at all moves tensors off the end of L1."""
+        if l1_small != self._l1_small:
+            self._l1_small = l1_small
+            self.restart()
+
     def restart(self) -> None:
         """The next case gets a new process."""
         if self._process:
             self._process.end()
         self._process = None
-        self.history.clear()
+        self.history = []
 
     def _attempt(self, case: Case, predicted: Sequence[Sequence[Tensor]], patience: float, forget: bool) -> Outcome:
         if len(self.history) == LIFETIME * (8 if self.mode == "screen" else 1):
@@ -91,7 +100,7 @@ class Device:
             environment = self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
             self._process = Process(environment)
             try:
-                self._process.send(self.mode)
+                self._process.send((self.mode, self._l1_small))
                 answer = self._process.receive(OPENING)
             except Died as death:
                 answer = errors.from_death("open", death.code, death.log)

@@ -9,7 +9,12 @@ from ttconform.devices.target import Target
 
 # Architecture, board, the board type's code in a board id, and harvesting that gives the simulator's grid.
 CHIPS = {
-    "blackhole": ("blackhole", "p150", 0x40, {"harvest_mask": 128, "eth_harvesting_mask": 288, "pcie_harvesting_mask": 2}),
+    "blackhole": (
+        "blackhole",
+        "p150",
+        0x40,
+        {"harvest_mask": 128, "eth_harvesting_mask": 288, "pcie_harvesting_mask": 2},
+    ),
     "wormhole": ("wormhole_b0", "n150", 0x18, {"harvest_mask": 64}),
 }
 
@@ -81,7 +86,9 @@ def _executable() -> bytes:
         place = (names.index(name + b"\0"), kind, flags, address, start + len(body), len(content))
         table += struct.pack("<10I", *place, link, info, 4, entry)
         body += content + bytes(-len(content) % 16)
-    header = struct.pack("<16sHHIIIIIHHHHHH", b"\x7fELF\1\1\1", 2, 243, 1, text, 52, start + len(body), 0, 52, 32, 2, 40, 6, 5)
+    header = struct.pack(
+        "<16sHHIIIIIHHHHHH", b"\x7fELF\1\1\1", 2, 243, 1, text, 52, start + len(body), 0, 52, 32, 2, 40, 6, 5
+    )
     segments = struct.pack("<8I", 1, start, text, text, 16, 16, 5, 16)
     segments += struct.pack("<8I", 1, start + 16, data, text + 16, 16, 16, 6, 16)
     return (header + segments).ljust(start, b"\0") + body + table

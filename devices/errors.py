@@ -8,7 +8,9 @@ from ttconform.cases import Stop, Verdict
 NO_MEMORY = re.compile(
     r"Out of Memory|beyond max L1 size|clash with L1 buffers|bad_alloc|MemoryError|can't allocate memory"
 )
-MACHINE = re.compile(r"No space left on device|Disk quota exceeded|Too many open files|Read-only file system|File too large")
+MACHINE = re.compile(
+    r"No space left on device|Disk quota exceeded|Too many open files|Read-only file system|File too large"
+)
 BUILD_FAILED = re.compile(r"build failed|Failed to generate binaries|(compile|link) failure")
 DAMAGED_BINARY = re.compile(r"tt_elffile|\.elf: ")
 SIMULATOR_STOP = re.compile(r"ERROR: (\w+): (.*)")
@@ -49,7 +51,9 @@ def from_death(stage: str, code: int | None, log: str) -> Stop:
     how = signal.Signals(-code).name if code and code < 0 else f"exit code {code}"
     if code is None or how in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGXFSZ"):
         return Stop(Verdict.DEVICE_ERROR, stage, "killed", f"the process was ended from outside ({how})")
-    last = _tidy(" ".join(line for line in log.splitlines() if re.search(r"what\(\)|Error|corrupt|free\(\)|malloc", line)))
+    last = _tidy(
+        " ".join(line for line in log.splitlines() if re.search(r"what\(\)|Error|corrupt|free\(\)|malloc", line))
+    )
     # Damaged memory ends a process by one signal or another, as the heap happens to lie.
     condition = "memory fault" if how in ("SIGSEGV", "SIGBUS", "SIGABRT") else how
     return Stop(Verdict.CRASH, stage, condition, f"the process died of {how}" + (f": {last}" if last else ""))

@@ -27,7 +27,9 @@ def target(chip: str, *, download: bool) -> Target:
             notes = (f"ttsim {library.parent.name} stands in for {_tag()}, so more cases may be not-simulated",)
     descriptor = library.with_name("soc_descriptor.yaml")
     if chosen and descriptor.is_file():
-        chip = "wormhole" if "WORMHOLE" in descriptor.read_text().upper().partition("ARCH_NAME")[2][:30] else "blackhole"
+        chip = (
+            "wormhole" if "WORMHOLE" in descriptor.read_text().upper().partition("ARCH_NAME")[2][:30] else "blackhole"
+        )
     else:
         library = _with_descriptor(library, chip)
     environment = {

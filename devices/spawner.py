@@ -14,13 +14,16 @@ from pathlib import Path
 
 from ttconform.devices.target import DeviceError
 
-# No listening port, nothing in /dev/shm, one thread for torch, and no backtrace, which costs more than the case.
-QUIET = {
+# No listening port, and nothing left in /dev/shm.
+CLOSED = {
     "OMPI_MCA_btl": "self",
     "OMPI_MCA_ess_singleton_isolated": "1",
     "TT_METAL_INSPECTOR": "0",
     "TT_METAL_INSPECTOR_RPC": "0",
     "TT_METAL_SHM_TRACKING_DISABLED": "1",
+}
+# One thread for torch, and no backtrace, which costs more than the case.
+QUIET = {
     "TT_METAL_DISABLE_BACKTRACE": "1",
     "TT_METAL_DISABLE_XIP_DUMP": "1",
     "TT_LOGGER_LEVEL": "error",
@@ -39,7 +42,7 @@ class Spawner:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "ttconform.devices.zygote", str(theirs.fileno()), self.scratch],
-                env={**os.environ, **QUIET, **litter, "PYTHONPATH": paths},
+                env={**os.environ, **CLOSED, **QUIET, **litter, "PYTHONPATH": paths},
                 cwd=self.scratch,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,

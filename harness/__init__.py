@@ -1,0 +1,24 @@
+"""ttconform: finds the inputs on which Tenstorrent's ttnn disagrees with torch.
+
+Names load on first use, since every pytest run imports this package through its plugin.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ttconform.cases import Case as Case
+    from ttconform.cases import Tensor as Tensor
+    from ttconform.declaration import Limit as Limit
+    from ttconform.declaration import Op as Op
+    from ttconform.declaration import op as op
+    from ttconform.vocabulary import binary as binary
+    from ttconform.vocabulary import unary as unary
+else:
+    _HOMES = {"cases": ("Case", "Tensor"), "declaration": ("Limit", "Op", "op"), "vocabulary": ("binary", "unary")}
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"ttconform.{module}"), name)
+        raise AttributeError(f"module 'ttconform' has no attribute {name!r}")

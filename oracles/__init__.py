@@ -1,0 +1,14 @@
+"""torch references, number formats, error bounds and comparison."""
+
+from ttconform.oracles.models import (
+    Model,
+    Problem,
+    accumulation,
+    exact,
+    normalisation,
+    regrouped,
+    selected,
+    ulps,
+)
+
+__all__ = ["Model", "Problem", "accumulation", "exact", "normalisation", "regrouped", "selected", "ulps"]

@@ -1,0 +1,44 @@
+"""Hypothesis strategies for ttnn's tensors and arguments. They build valid values, the simplest first."""
+
+from ttconform.strategies.choices import chance, pick
+from ttconform.strategies.geometry import (
+    broadcast_pairs,
+    broadcast_shapes,
+    cuts,
+    dims,
+    permutations,
+    reshape_targets,
+    shapes,
+    sizes,
+)
+from ttconform.strategies.attributes import (
+    compute_configs,
+    dtypes,
+    layouts,
+    memories,
+    scalars,
+    sharded_memories,
+    tensors,
+    value_patterns,
+)
+
+__all__ = [
+    "broadcast_pairs",
+    "broadcast_shapes",
+    "chance",
+    "compute_configs",
+    "cuts",
+    "dims",
+    "dtypes",
+    "layouts",
+    "memories",
+    "permutations",
+    "pick",
+    "reshape_targets",
+    "scalars",
+    "shapes",
+    "sharded_memories",
+    "sizes",
+    "tensors",
+    "value_patterns",
+]

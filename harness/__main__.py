@@ -1,0 +1,5 @@
+import sys
+
+from ttconform.cli import main
+
+sys.exit(main())

@@ -1,0 +1,79 @@
+"""A device and the screen in front of it: a case goes in, a judgement comes out."""
+
+import math
+from functools import cached_property
+
+import torch
+
+from ttconform.cases import Case, Facts, Judgement, Stack, Verdict
+from ttconform.devices import Device, Target, choose
+from ttconform.judge import judge
+from ttconform.plan import plan
+
+# Seconds that a call may compute, compiling aside, before it counts as hung: at a glance, and to be sure.
+GLANCE, CERTAIN = 1.5, 12.0
+CARD = 30.0
+PER_ELEMENT = 2e-6  # the glance grows by this for each stored element
+
+
+class Bench:
+    def __init__(self, target: Target) -> None:
+        torch.set_num_threads(1)  # the other cores are the compiler's
+        self.device = Device(target)
+        self._replays: dict[Case, Judgement] = {}
+
+    @cached_property
+    def screen(self) -> Device:
+        return Device(choose("dry", self.device.target.chip), screen=True)
+
+    @property
+    def facts(self) -> Facts:
+        return self.device.facts
+
+    @property
+    def stack(self) -> Stack:
+        return self.device.stack
+
+    @property
+    def is_dry(self) -> bool:
+        return self.device.target.kind == "dry"
+
+    def run(self, case: Case, *, forget: bool = False) -> Judgement:
+        """In the current process. A hang here may be mere slowness, until `alone` confirms it."""
+        return self._judged(self.device, case, GLANCE, forget)[0]
+
+    def alone(self, case: Case) -> Judgement:
+        """In a new process."""
+        self.device.restart()
+        return self._judged(self.device, case, CERTAIN)[0]
+
+    def replay(self, case: Case) -> Judgement:
+        """`alone`, once in a run."""
+        if case not in self._replays:
+            self._replays[case] = self.alone(case)
+        return self._replays[case]
+
+    def screened(self, case: Case) -> tuple[Judgement, tuple[str, ...]]:
+        """What ttnn's host code makes of the case, and the route that it takes."""
+        return self._judged(self.screen, case, GLANCE)
+
+    def restart(self) -> None:
+        self.device.restart()
+        if "screen" in vars(self):
+            self.screen.restart()
+
+    def _judged(
+        self, device: Device, case: Case, patience: float, forget: bool = False
+    ) -> tuple[Judgement, tuple[str, ...]]:
+        planned = plan(case)
+        if device.target.kind == "card":
+            patience = CARD  # a hang costs a reset, so there is no glancing
+        else:
+            stored = sum(math.prod(t.plane) for step in planned for t in (*step.call.tensors, *step.results))
+            patience *= 1 + stored * PER_ELEMENT
+        device.reserve(max(step.op.l1_small for step in planned))
+        outcome = device.run(case, [step.results for step in planned], patience=patience, forget=forget)
+        judgement = judge(case, outcome, self.facts.docs)
+        if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):
+            device.restart()  # a stray write may have hit more than was seen
+        return judgement, outcome.route

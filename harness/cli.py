@@ -1,0 +1,52 @@
+"""The `ttconform` command. A subcommand's module loads only when it is used."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+COMMANDS = {
+    "run": "search for faults and replay the regression files; takes pytest's arguments",
+    "replay": "run case files, each in a new process",
+    "script": "print a script that shows a file's fault with torch and ttnn alone",
+    "accept": "mark regression files as known faults, or as fixed",
+    "doctor": "show which devices can run, and what the others lack",
+    "env": "print the environment that runs a plain ttnn script on a device",
+}
+BAD_USAGE, FAULT, NOT_JUDGED, BROKEN = 2, 1, 125, 3
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="ttconform", description="Finds the inputs on which ttnn disagrees with torch."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
+    if not argv or argv[0] not in COMMANDS:
+        if not parser.parse_args(argv).version:
+            parser.error("name a command")
+        print(importlib.import_module("importlib.metadata").version("ttconform"))
+        return 0
+
+    from ttconform.cases.reading import BadFile
+    from ttconform.devices import DeviceError
+
+    module = importlib.import_module(f"ttconform.commands.{argv[0]}")
+    try:
+        if not hasattr(module, "arguments"):
+            return int(module.main(argv[1:]))
+        module.arguments(parsers[argv[0]])
+        return int(module.main(parser.parse_args(argv)))
+    except (BadFile, DeviceError, OSError) as error:
+        complain(error)
+        return BAD_USAGE if isinstance(error, BadFile) else BROKEN
+    except KeyboardInterrupt:
+        return 130
+
+
+def complain(problem: object) -> None:
+    from ttconform.reports.wording import plain
+
+    print(f"ttconform: {plain(str(problem))}", file=sys.stderr)

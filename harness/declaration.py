@@ -1,0 +1,91 @@
+"""An op, declared once. Every check comes from this record."""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hypothesis import strategies as st
+
+from ttconform.cases import Bound, Case, Tensor
+from ttconform.oracles import Model
+
+Draw = Callable[[st.DrawFn], Any]
+Rule = str | Callable[[Bound], "str | Sequence[str | None] | None"] | None
+INPUT = "input"  # as a rule: the same as the first tensor's
+
+# Keyword arguments that say where and how a result is made, not what it is. A reference never sees them.
+PLACEMENT = (
+    "memory_config",
+    "dtype",
+    "output_tensor",
+    "optional_output_tensor",
+    "use_multicore",
+    "compute_kernel_config",
+)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Calls that ttnn's documentation excludes: it may raise on them, but has to be right if it answers.
+
+    Without a `source`, the limit holds only while the installed op's docstring contains `quote`.
+    """
+
+    quote: str
+    excludes: Callable[[Bound], object]
+    source: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    name: str  # after "ttnn."
+    draw: Draw  # gives the arguments of a valid call, with a dict of keyword arguments last if it has any
+    reference: Callable[..., Any]  # torch's answer; raises on an invalid call
+    within: Model
+    options: Sequence[str] = ("memory_config",)  # those of PLACEMENT that the search may add
+    limits: Sequence[Limit] = ()
+    dtype: Rule = INPUT  # of each result, unless the call asks for one; None leaves it open
+    layout: Rule = INPUT
+    memory: Callable[[Bound], str] | None = None  # "host" or "torch" for a result that is not on the device
+    judged_as: Callable[..., Any] | None = None  # maps results and arguments to what all right answers share
+    makes: Callable[[Tensor], Any] | None = None  # the arguments that give such a tensor, to feed other ops
+    in_place: bool = False  # the first tensor receives the result
+    l1_small: int = 0  # bytes a core that the device has to be opened with
+
+    def __post_init__(self) -> None:
+        _declared[self.name] = self
+
+    def case(self, arguments: Any) -> Case:
+        """The case of what `draw` or `makes` gave."""
+        if isinstance(arguments, Case):
+            return arguments
+        args = arguments if isinstance(arguments, tuple) else (arguments,)
+        if args and isinstance(args[-1], dict):
+            return Case.of(self.name, *args[:-1], **args[-1])
+        return Case.of(self.name, *args)
+
+
+_declared: dict[str, Op] = {}
+
+
+def op(reference: Callable[..., Any], *, within: Model, name: str | None = None, **rules: Any) -> Callable[[Draw], Op]:
+    """Declare the op that a function `test_<op>(draw)` draws arguments for. `rules` are the other fields of Op."""
+    return lambda draw: Op(name or draw.__name__.removeprefix("test_"), draw, reference, within, **rules)
+
+
+@functools.cache
+def _load_shipped() -> None:
+    own = dict(_declared)
+    suites = importlib.import_module("ttconform.suites")
+    for module in pkgutil.iter_modules(suites.__path__):
+        importlib.import_module(f"ttconform.suites.{module.name}")
+    _declared.update(own)
+
+
+def declared() -> dict[str, Op]:
+    """The shipped ops, and those of every module imported so far."""
+    _load_shipped()
+    return _declared

@@ -1,0 +1,173 @@
+"""From what a device did to a verdict."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from msgspec.structs import replace
+
+from ttconform import plan as planning
+from ttconform import promises
+from ttconform.cases import FORMATS, Bound, Call, Case, Judgement, Outcome, Step, Stop, Symptom, Tensor, Verdict
+from ttconform.cases.model import OUTPUT_KEYS
+from ttconform.cases.sharding import buffer, kind
+from ttconform.declaration import Op
+from ttconform.oracles import Problem, exact
+from ttconform.oracles.compare import compare
+from ttconform.plan import Planned
+
+UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the device
+
+
+def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
+    """Each call is judged on the tensors that it really received. The first that is not sound decides."""
+    specs, values = dict(case.tensors), dict[str, torch.Tensor]()
+    error, checked = 0.0, True
+    for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
+        bound = Bound.of(call, specs)
+        if index == len(outcome.steps):
+            assert outcome.stop
+            return replace(_stopped(outcome.stop, planned, bound, docs), call=index)
+        step = outcome.steps[index]
+        values |= {name: torch.from_numpy(array) for name, array in step.stored.items()}
+        judgement = _answered(call, planned, bound, step, values)
+        if judgement.verdict.is_fault:
+            return replace(judgement, call=index)
+        error, checked = max(error, judgement.error), checked and judgement.verdict is Verdict.PASS
+        values |= {name: torch.from_numpy(array) for name, array in step.changed.items() if array is not None}
+        if call.result and step.results:
+            specs[call.result] = step.results[0].spec
+            if step.results[0].values is not None:
+                values[call.result] = torch.from_numpy(step.results[0].values)
+    message = "" if checked else "nothing amiss, but this device computes no values"
+    return Judgement(Symptom(Verdict.PASS if checked else Verdict.UNCHECKED, call.op), message, index, error=error)
+
+
+def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]) -> Judgement:
+    name, verdict, text = planned.op.name, stop.verdict, stop.text
+    stage, _, tensor = stop.stage.partition(" ") if stop.stage.startswith("upload") else (stop.stage, "", "")
+    if tensor:
+        name, text = UPLOAD, f"the upload of {tensor} fails: {text}"
+        if verdict is Verdict.REFUSED and any(t.dtype in promises.SPECIAL_DTYPES for t in bound.tensors):
+            verdict = Verdict.UNSUPPORTED
+        elif verdict is Verdict.REFUSED and any(limit.excludes(bound) for limit in promises.GENERAL):
+            verdict = Verdict.UNSUPPORTED
+    elif planned.invalid and stage == "call" and verdict is Verdict.REFUSED:
+        return Judgement(Symptom(Verdict.PASS, name), f"an invalid call, and ttnn raised: {text}")
+    elif planned.invalid and verdict is Verdict.REFUSED:
+        return _accepted(planned)
+    elif verdict is Verdict.REFUSED:
+        why = promises.exclusion(planned.op, bound, docs.get(name, ""))
+        if why and stage == "call":
+            verdict, text = Verdict.UNSUPPORTED, f"{text} (excluded by the documentation: {why})"
+        elif stage != "call":
+            verdict, text = Verdict.WRONG, f"the result cannot be read back: {text}"
+    elif planned.invalid and verdict.is_fault:
+        stage, text = "invalid call", f"{text} (the call is invalid: it needs {planned.invalid})"
+    return Judgement(Symptom(verdict, name, stage, stop.condition), text)
+
+
+def _accepted(planned: Planned) -> Judgement:
+    message = f"no error, though the call needs {planned.invalid}" + (f" ({planned.why})" if planned.why else "")
+    return Judgement(Symptom(Verdict.ACCEPTED, planned.op.name, "invalid call", planned.invalid), message)
+
+
+def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: dict[str, torch.Tensor]) -> Judgement:
+    op = planned.op
+
+    def wrong(check: str, message: str) -> Judgement:
+        return Judgement(Symptom(Verdict.WRONG, op.name, check), message)
+
+    for name, array in step.garbled.items():
+        text = f"{name} does not read back as it was uploaded: {_difference(array, values[name])}"
+        return Judgement(Symptom(Verdict.WRONG, UPLOAD, "upload"), text)
+    if planned.invalid:
+        return _accepted(planned)
+    if len(step.results) != len(planned.results):
+        return wrong("count", f"{len(step.results)} results, torch gives {len(planned.results)}")
+    for index, (result, predicted) in enumerate(zip(step.results, planned.results, strict=True)):
+        for check, got, promised in _attributes(op, bound, index, result.spec, predicted):
+            if promised is not None and got != promised:
+                whose = "torch gives" if check == "shape" else "it should be"
+                return wrong(check, f"result {index} has {check} {got}, {whose} {promised}")
+        if result.values is not None and result.values.shape != predicted.shape:
+            return wrong(
+                "shape", f"result {index} reads back as {list(result.values.shape)}, not {list(predicted.shape)}"
+            )
+    if any(result.values is None for result in step.results) or not values.keys() >= set(call.names):
+        return Judgement(Symptom(Verdict.UNCHECKED, op.name))
+
+    judgement = _values(op, call, bound, step, values)
+    if judgement.verdict.is_fault:
+        return judgement
+    written = [call.kwargs[key][1:] for key in OUTPUT_KEYS if key in call.kwargs and bound.output] + call.names[
+        : op.in_place
+    ]
+    for name in written:
+        if told := _difference(step.changed.get(name, values[name].numpy()), torch.from_numpy(step.results[0].values)):
+            return wrong("output tensor", f"{name} does not hold the result: {told}")
+    for name in sorted(step.changed.keys() - written):
+        return wrong("damage", f"{name} was changed: {_difference(step.changed[name], values[name])}")
+    return judgement if step.guards_intact else wrong("guard", "a tensor beside the result was overwritten")
+
+
+def _attributes(op: Op, call: Bound, index: int, got: Tensor, predicted: Tensor) -> list[tuple[str, Any, Any]]:
+    asked = planning.asked_memory(op, call)
+    return [
+        ("dtype", got.dtype, planning.result_dtype(op, call, index)),
+        ("shape", list(got.shape), list(predicted.shape)),
+        ("layout", got.layout, planning.result_layout(op, call, index)),
+        ("memory", _place(got.memory), asked and _place(asked)),
+    ]
+
+
+def _place(memory: Any) -> str:
+    return memory if isinstance(memory, str) else f"{kind(memory)}-sharded {buffer(memory)}"
+
+
+def expectations(
+    op: Op, call: Call, bound: Bound, values: Mapping[str, torch.Tensor], dtypes: list[str]
+) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """For each result, torch's values and how far from them each element may lie."""
+    args, kwargs = planning.arguments(call, values)
+
+    def answers(*args: Any, **kwargs: Any) -> list[torch.Tensor]:
+        results = planning.reference_of(op, args, kwargs)
+        return [result.double() for result in (op.judged_as(results, *args, **kwargs) if op.judged_as else results)]
+
+    found = []
+    for index, (expected, dtype) in enumerate(zip(answers(*args, **kwargs), dtypes, strict=True)):
+        dtype = bound.x.dtype if op.judged_as or dtype not in FORMATS else dtype
+        expected = expected.trunc() if FORMATS[dtype].range else expected
+        problem = Problem(bound, args, kwargs, lambda *a, i=index, **k: answers(*a, **k)[i], expected, dtype)
+        found.append((expected, op.within.bound(problem) if expected.numel() else expected))
+    return found
+
+
+def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, torch.Tensor]) -> Judgement:
+    results = [torch.from_numpy(result.values).double() for result in step.results]
+    if op.judged_as:
+        args, kwargs = planning.arguments(call, values)
+        results = op.judged_as(results, *args, **kwargs)
+    error = 0.0
+    wanted = expectations(op, call, bound, values, [result.spec.dtype for result in step.results])
+    for index, (got, (expected, allowed)) in enumerate(zip(results, wanted, strict=True)):
+        found = compare(got, expected, allowed, moves=op.within.moves)
+        if found.misses:
+            message = f"result {index}: {found.message}" if len(results) > 1 else found.message
+            if op.judged_as:
+                message += "; an index counts as the value that it names, or nan if it is out of range or repeated"
+            symptom = Symptom(Verdict.WRONG, op.name, "values", found.kind)
+            return Judgement(symptom, message, misses=replace(found.misses, result=index))
+        error = max(error, found.error)
+    return Judgement(Symptom(Verdict.PASS, op.name), error=error)
+
+
+def _difference(array: Any, expected: torch.Tensor) -> str:
+    if array is None:
+        return "it was freed"
+    got = torch.from_numpy(array).double()
+    if got.shape != expected.shape:
+        return f"its shape is {list(got.shape)}"
+    message = compare(got, expected.double(), torch.zeros_like(got), moves=exact.moves).message
+    return message.partition(" (allowed")[0].replace("it gives", "it holds").replace("torch gives", "in place of")

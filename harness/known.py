@@ -1,0 +1,113 @@
+"""The regression files of a run, and which faults they excuse."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from ttconform.cases import Case, CaseFile, Finding, Judgement, Stack, Symptom, Verdict, reading
+from ttconform.declaration import declared
+from ttconform.plan import Miscalled, plan, traits
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    path: Path
+    text: str
+    record: CaseFile
+
+    @classmethod
+    def read(cls, path: Path) -> "File":
+        text, record = reading.read(path, declared())
+        return cls(path.resolve(), text, record)
+
+    def checked(self) -> "File":
+        """Raises BadFile if an op does not take the arguments that the file gives it."""
+        try:
+            plan(self.record.case)
+        except Miscalled as error:
+            raise reading.BadFile(f"{self.path}: calls: {error}") from None
+        return self
+
+    @property
+    def op(self) -> str:
+        return self.record.case.calls[self.record.seen.call if self.record.seen else -1].op
+
+    def excuses_on(self, stack: Stack) -> bool:
+        accepted = self.record.accepted
+        return accepted is not None and not (accepted.fixed_in and Version(stack.ttnn) >= Version(accepted.fixed_in))
+
+    def is_fixed(self, judgement: Judgement, stack: Stack) -> bool:
+        """The fault is gone where it would have shown."""
+        seen = self.record.seen
+        if not seen or not is_clear(self.record, judgement) or Version(stack.ttnn) < Version(seen.ttnn):
+            return False
+        return stack.chip == seen.chip and (seen.dry or stack.device == seen.device)
+
+    def finding(self, status: str, judgement: Judgement) -> Finding:
+        seen = self.record.seen
+        symptom, message = (
+            (seen.symptom, seen.message) if seen and status == "fixed" else (judgement.symptom, judgement.message)
+        )
+        return Finding(
+            status=status,
+            file=str(self.path),
+            text=self.text,
+            symptom=symptom,
+            message=message,
+            misses=judgement.misses,
+        )
+
+
+def is_clear(record: CaseFile, judgement: Judgement) -> bool:
+    """The replay was judged and showed no fault."""
+    if judgement.verdict is Verdict.UNCHECKED:
+        return record.seen is not None and record.seen.dry
+    return judgement.verdict.is_judged and not judgement.verdict.is_fault
+
+
+class Known:
+    """Read once, at the start of a run. A file that cannot be read is left to fail as its own test."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self.files: dict[Path, File | reading.BadFile] = {}
+        self._by_symptom: dict[Symptom, list[File]] = {}
+        for path in dict.fromkeys(path.resolve() for folder in folders for path in sorted(folder.rglob("*.toml"))):
+            self.files[path] = file = self.file(path)
+            if isinstance(file, File) and file.record.seen:
+                self._by_symptom.setdefault(file.record.seen.symptom, []).append(file)
+
+    def file(self, path: Path) -> File | reading.BadFile:
+        try:
+            return self.files.get(path.resolve()) or File.read(path)
+        except reading.BadFile as error:
+            return error
+
+    def excuse(
+        self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
+    ) -> File | None:
+        """The accepted file that covers this fault, and whose own case still fails in the same way."""
+        for file in self._by_symptom.get(judgement.symptom, ()):
+            accepted, own = file.record.accepted, file.record.case
+            if (
+                accepted
+                and file.excuses_on(stack)
+                and (own == case or accepted.scope.holds(traits(case, judgement.call)))
+            ):
+                if own == case or replay(own).symptom == judgement.symptom:
+                    return file
+        return None
+
+    def awaiting(
+        self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
+    ) -> File | None:
+        """The file with this symptom that fails the run already: one not accepted, or one whose fix was recorded."""
+        files = [file for file in self._by_symptom.get(judgement.symptom, ()) if not file.excuses_on(stack)]
+        own = traits(case, judgement.call)
+        files.sort(key=lambda file: not ((seen := file.record.seen) and seen.scope and seen.scope.holds(own)))
+        for file in files:
+            replayed = replay(file.record.case)
+            if replayed.symptom == judgement.symptom and not self.excuse(file.record.case, replayed, stack, replay):
+                return file
+        return None

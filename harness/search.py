@@ -1,0 +1,89 @@
+"""The search of one op: draw, select, run, judge, group, shrink."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from ttconform import promises
+from ttconform.bench import Bench
+from ttconform.cases import Case, Judgement, Tally, Verdict
+from ttconform.declaration import Op
+from ttconform.drawing import stream
+from ttconform.plan import plan, traits
+from ttconform.selection import BYPASS, MOST_STORED, Selector, stored
+from ttconform.triage import Triage
+from ttconform.twists import cases_of
+
+
+class Search:
+    def __init__(self, op: Op, bench: Bench, triage: Triage, seed: int, covered: Counter[str] | None = None) -> None:
+        self.op, self.bench, self.triage = op, bench, triage
+        self.tally = Tally(op=op.name)
+        self._structures: set[int] = set()
+        dtypes = set(bench.facts.dtypes)
+        drawn = stream(cases_of(op, bench.facts), f"{seed} {op.name}")
+        self._drawn = (case for case in drawn if dtypes.issuperset(tensor.dtype for tensor in case.tensors.values()))
+        self.selector = Selector(
+            op, bench, self._drawn, f"{seed} {op.name}", triage.is_news, Counter() if covered is None else covered
+        )
+
+    def run(
+        self, count: int | None, expired: Callable[[], bool], progress: Callable[[Tally], None] = lambda _: None
+    ) -> None:
+        """Until so many cases are judged, or the time has expired."""
+        self.bench.restart()
+        for _ in itertools.islice(self._on_dry() if self.bench.is_dry else self._on_real(expired), count):
+            progress(self.tally)
+            if expired():
+                break
+
+    def finish(self) -> Tally:
+        """Also after an interruption."""
+        tally = self.tally
+        tally.structures, tally.screened = len(self._structures), self.selector.screened
+        tally.excused, tally.findings = self.triage.excused, self.triage.findings()
+        return tally
+
+    def _on_real(self, expired: Callable[[], bool]) -> Iterator[Judgement]:
+        for case in self.selector.structures(expired):
+            judgement = self._run(case)
+            yield judgement
+            for variant in self.selector.variants(case):
+                if judgement.verdict is not Verdict.PASS or plan(case)[-1].invalid:
+                    break
+                judgement = self._run(variant)
+                yield judgement
+
+    def _on_dry(self) -> Iterator[Judgement]:
+        """The screen is this same device without dispatch, so its word stands, but for a share of the cases."""
+        for turn, case in enumerate(case for case in self._drawn if stored(case) <= MOST_STORED):
+            if turn % (4 * BYPASS) == 0:
+                yield self._run(case)
+                continue
+            judgement = self.bench.screened(case)[0]
+            if judgement.verdict.is_fault and self.triage.is_news(case, judgement, counted=True):
+                yield self._run(case)
+            else:
+                yield self._count(case, judgement)
+
+    def _run(self, case: Case) -> Judgement:
+        earlier = self.bench.device.history
+        length = len(earlier)
+        judgement = self.bench.run(case)
+        if judgement.verdict.is_fault:
+            judgement = self.triage.handle(case, judgement, earlier[:length])
+        return self._count(case, judgement)
+
+    def _count(self, case: Case, judgement: Judgement) -> Judgement:
+        verdict, planned = judgement.verdict.value, plan(case)[judgement.call]
+        self.tally.cases[verdict] = self.tally.cases.get(verdict, 0) + 1
+        if judgement.verdict.is_judged or judgement.verdict is Verdict.UNCHECKED:
+            self._structures.add(case.structure)
+        if planned.op.name == self.op.name and planned.call.inputs and not planned.invalid:
+            excluded = promises.exclusion(self.op, planned.call, self.bench.facts.docs.get(self.op.name, ""))
+            x, memory = planned.call.x, traits(case, judgement.call).label("memory")
+            cell = self.tally.support.setdefault(f"{x.dtype} {x.layout} {memory} {'un' * bool(excluded)}documented", {})
+            cell[verdict] = cell.get(verdict, 0) + 1
+        if len(case.calls) == 1:
+            self.tally.error = max(self.tally.error, judgement.error)
+        return judgement

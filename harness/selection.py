@@ -1,0 +1,125 @@
+"""Which of the drawn cases are worth a real device's time.
+
+New structure costs a second of compiling, a look on the screen a few milliseconds, and new values next to nothing.
+"""
+
+import heapq
+import itertools
+import math
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from ttconform.bench import Bench
+from ttconform.cases import FORMATS, Case, Judgement, Sharded, Verdict
+from ttconform.cases.model import leaves
+from ttconform.cases.scope import AXES, LARGE
+from ttconform.declaration import Op
+from ttconform.plan import plan, traits
+from ttconform.twists import revalued
+
+FIRST_LOOK = 300  # cases screened before the first is chosen
+LOOK = 30  # and before each later one
+POOL = 600
+BYPASS = 8  # one structure in so many goes to the device unscreened, for the screen's blind spots
+VARIANTS = 5  # sets of values for each structure
+MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
+
+
+def stored(case: Case) -> int:
+    return sum(math.prod(t.plane) for step in plan(case) for t in (*step.call.inputs, *step.results))
+
+
+def features(case: Case, route: tuple[str, ...]) -> list[str]:
+    """What a case covers: its route, alone and with each trait that may change the kernels' work."""
+    index = len(plan(case)) - 1
+    own, call = traits(case, index), plan(case)[index].call
+    dtype, layout, memory, edge, rank = map(own.label, AXES)
+    before = case.calls[0].op if index else ""
+    row = call.x.plane[1] * FORMATS[call.x.dtype].size if call.inputs else 0
+    details = [
+        f"{dtype} {layout} {edge}",
+        f"{layout} {memory} {edge}",
+        f"{layout} rank {rank}",
+        f"{layout} {memory} row {min(row, 64).bit_length()} {row % 16 == 0}",
+        f"after {before} {layout} {memory}",
+        f"given {[type(leaf).__name__ for leaf in call.args]} {[t.shape == call.x.shape for t in call.inputs]} {dtype}",
+        *(f"{extra} {layout}" for extra in sorted(own.extras - {"dirty padding", "hard values"})),
+    ]
+    if before == case.calls[index].op:
+        first = plan(case)[0].call
+        details.append(f"again {[_differs(a.shape, b.shape) for a, b in zip(first.inputs, call.inputs, strict=False)]}")
+    for tensor in call.inputs[:1]:
+        if isinstance(spec := tensor.memory, Sharded):
+            ragged = [bool(size % side) for size, side in zip(tensor.plane, spec.shard, strict=True)]
+            details.append(f"{layout} {spec.sharded} {spec.orientation} {ragged}")
+    steps = ">".join(dict.fromkeys(route))
+    return [steps, *(f"{steps} | {detail}" for detail in details[:2]), *details, *dict.fromkeys(leaves(route))]
+
+
+def _differs(a: tuple[int, ...], b: tuple[int, ...]) -> str:
+    return "same" if a == b else "batch" if a[-2:] == b[-2:] else "tile"
+
+
+class Selector:
+    """`is_news` is asked about each fault on the screen: one that is accounted for never reaches the device."""
+
+    def __init__(
+        self,
+        op: Op,
+        bench: Bench,
+        drawn: Iterator[Case],
+        seed: str,
+        is_news: Callable[[Case, Judgement], bool],
+        covered: Counter[str],
+    ) -> None:
+        self.op, self.bench, self.is_news, self.covered = op, bench, is_news, covered
+        self.screened = 0
+        self.fresh = True  # the latest choice covered something new
+        self._drawn = (case for case in drawn if stored(case) <= MOST_STORED)
+        self._random = random.Random(seed)
+        self._pool: list[tuple[float, int, Case, list[str], float]] = []
+
+    def structures(self, expired: Callable[[], bool]) -> Iterator[Case]:
+        for turn in itertools.count():
+            if turn % BYPASS == 0:
+                yield next(self._drawn)
+                continue
+            for case in itertools.islice(self._drawn, FIRST_LOOK if turn == 1 else LOOK):
+                if expired():
+                    return
+                if self._screen(case):
+                    yield case
+            if self._pool:
+                yield self._best()
+
+    def variants(self, case: Case) -> Iterator[Case]:
+        for _ in range(VARIANTS if stored(case) <= LARGE else 1):
+            yield revalued(case, self.op, self._random.choice)
+
+    def _screen(self, case: Case) -> bool:
+        """Whether the case goes to the device at once. Otherwise it waits in the pool, if ttnn runs it at all."""
+        self.screened += 1
+        judgement, route = self.bench.screened(case)
+        if judgement.verdict.is_fault:
+            return self.is_news(case, judgement)
+        if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
+            covers = features(case, route)
+            cost = 2 + len(set(route)) + stored(case) / (4 * LARGE)
+            heapq.heappush(self._pool, (-self._worth(covers) / cost, self.screened, case, covers, cost))
+            if len(self._pool) > 2 * POOL:
+                self._pool = heapq.nsmallest(POOL, self._pool)
+        return False
+
+    def _worth(self, covers: list[str]) -> float:
+        return sum(1 / (1 + self.covered[feature]) ** 2 for feature in covers)
+
+    def _best(self) -> Case:
+        """Worth only falls, so an entry that is still on top once brought up to date is the best."""
+        while True:
+            was, order, case, covers, cost = heapq.heappop(self._pool)
+            if (now := -self._worth(covers) / cost) == was:
+                self.fresh = any(not self.covered[feature] for feature in covers)
+                self.covered.update(covers)
+                return case
+            heapq.heappush(self._pool, (now, order, case, covers, cost))

@@ -1,0 +1,151 @@
+"""Shrinking: the smallest case that still has a symptom, for as few compiles as can be."""
+
+from collections.abc import Callable, Iterable
+
+from ttconform import reduce
+from ttconform.bench import Bench
+from ttconform.cases import Case, Judgement, Symptom, Values, Verdict
+from ttconform.cases.values import materialise
+from ttconform.neighbours import inputs
+from ttconform.plan import traits
+
+# Runs that one shrink may make. They are counted, not timed, so that the result is repeatable.
+SCREEN_RUNS = 1500
+DEVICE_RUNS = 80
+DEATHS = 40  # on the screen, where each costs a new process
+HANGS = {"card": 4, "sim": 8, "dry": 8}  # on a card each costs a reset
+
+
+class Shrinker:
+    """`wanted` can turn down a case that has the symptom, such as one that a known fault excuses."""
+
+    def __init__(
+        self, bench: Bench, symptom: Symptom, wanted: Callable[[Case, Judgement], bool] = lambda *_: True
+    ) -> None:
+        self.bench, self.symptom, self.wanted = bench, symptom, wanted
+        self.on_device: dict[Case, Judgement] = {}
+        self.on_screen: dict[Case, tuple[Judgement, tuple[str, ...]]] = {}
+        self.by_screen = False  # the screen shows the symptom, and the device has agreed so far
+        self._hangs = self._deaths = 0
+
+    def begin(self, case: Case, judgement: Judgement) -> None:
+        self.on_device[case] = judgement
+        self.by_screen = self._screen(case)[0].symptom == self.symptom
+
+    def shrink(
+        self, case: Case, judgement: Judgement, enough: Callable[[Case, Judgement], bool] = lambda *_: False
+    ) -> tuple[Case, Judgement]:
+        """`judgement` is that of the case in a new process, and so is the one returned, unless `enough` ends it early."""
+        self.begin(case, judgement)
+        if self.by_screen:
+            path = [case, *self._descend(case, reduce.EVERYTHING, self._shows_on_screen)]
+            if self.bench.alone(path[-1]).symptom == self.symptom:
+                return path[-1], self._screen(path[-1])[0]
+            self.by_screen = False
+        path = [case]
+        for smaller in self._on_device(path):
+            path.append(smaller)
+            if enough(smaller, self.on_device[smaller]):
+                return smaller, self.on_device[smaller]
+        # Earlier runs leave traces in a process, so only a new one can vouch for the result.
+        for smaller in reversed(path[1:]):
+            if (confirmed := self.bench.alone(smaller)).symptom == self.symptom:
+                return smaller, confirmed
+        return case, judgement
+
+    def judgement(self, case: Case) -> Judgement:
+        """From the screen if that will do, and never by running a case twice."""
+        if self.by_screen:
+            return self._screen(case)[0]
+        if case not in self.on_device:
+            self.on_device[case] = self.bench.run(case, forget=True)
+            self._hangs += self.on_device[case].verdict is Verdict.HANG
+        return self.on_device[case]
+
+    @property
+    def spent(self) -> bool:
+        return self._hangs >= HANGS[self.bench.stack.device]
+
+    @property
+    def shown(self) -> dict[Case, Judgement]:
+        """Every case so far that had the symptom."""
+        screened = {case: judgement for case, (judgement, _) in self.on_screen.items() if self.by_screen}
+        return {case: found for case, found in (screened | self.on_device).items() if found.symptom == self.symptom}
+
+    def _on_device(self, path: list[Case]) -> Iterable[Case]:
+        """Each stage starts from the end of `path`, which the caller extends."""
+        yield from self._descend(path[-1], (reduce.fewer_calls, reduce.plainer_values), self._shows)
+        yield from filter(self._shows, self._pinned(path[-1]))
+        for close in (False, True):
+            yield from self._leap(path[-1], close)
+        yield from self._descend(path[-1], reduce.EVERYTHING, self._shows)
+
+    def _descend(self, case: Case, moves: tuple[reduce.Move, ...], holds: Callable[[Case], bool]) -> Iterable[Case]:
+        return reduce.descend(case, moves, holds, self.bench.facts.grid)
+
+    def _pinned(self, case: Case) -> list[Case]:
+        """The inputs filled with their values at a wrong element, so that smaller tensors keep those."""
+        misses, pinned = self.on_device[case].misses, {}
+        for name in inputs(case) if misses else ():
+            tensor = case.tensors[name]
+            if (
+                misses
+                and tensor.shape == misses.shape
+                and isinstance(tensor.values, Values)
+                and tensor.values.pattern != "ramp"
+            ):
+                pinned[name] = tensor.but(values=(materialise(tensor).flatten()[misses.indices[0]].item(),))
+        return [case.with_tensors(pinned)] if pinned else []
+
+    def _leap(self, case: Case, close: bool) -> Iterable[Case]:
+        """Descend on the screen while the route stays the same, then find how far down that path the fault goes."""
+        route, blamed = self._screen(case)[1], self.on_device[case].call
+
+        def same_route(other: Case) -> bool:
+            if len(other.calls) != len(case.calls) or self._screen_spent or self._screen(other)[1] != route:
+                return False
+            return self._plausible(other) and (not close or traits(other, blamed) == traits(case, blamed))
+
+        path = list(self._descend(case, reduce.STRUCTURE, same_route))
+        probe = len(path) - 1
+        while path:
+            if self._shows(path[probe]):
+                yield path[probe]
+                path = path[probe + 1 :]
+            else:
+                path = path[:probe] if close else []
+            probe = len(path) // 2
+
+    def _screen(self, case: Case) -> tuple[Judgement, tuple[str, ...]]:
+        if case not in self.on_screen:
+            self.on_screen[case] = self.bench.screened(case)
+            self._deaths += self.on_screen[case][0].verdict in (Verdict.CRASH, Verdict.HANG)
+        return self.on_screen[case]
+
+    @property
+    def _screen_spent(self) -> bool:
+        return len(self.on_screen) > SCREEN_RUNS or self._deaths > DEATHS
+
+    def _shows_on_screen(self, case: Case) -> bool:
+        return not self._screen_spent and self._counts(case, self._screen(case)[0])
+
+    def _plausible(self, case: Case) -> bool:
+        """A case that ttnn turns away, or that the screen faults for something else, cannot show a device's fault."""
+        judgement = self._screen(case)[0]
+        if judgement.symptom.check == "invalid call" or judgement.symptom == self.symptom:
+            return judgement.symptom == self.symptom or self.symptom.check == "invalid call"
+        return (
+            judgement.verdict in (Verdict.UNCHECKED, Verdict.PASS)
+            or self.symptom.check != "values"
+            and judgement.verdict is Verdict.WRONG
+        )
+
+    def _shows(self, case: Case) -> bool:
+        if case not in self.on_device and (
+            len(self.on_device) > DEVICE_RUNS or self.spent or not self._plausible(case)
+        ):
+            return False
+        return self._counts(case, self.judgement(case))
+
+    def _counts(self, case: Case, judgement: Judgement) -> bool:
+        return judgement.symptom == self.symptom and self.wanted(case, judgement)

@@ -1,0 +1,191 @@
+"""What becomes of each fault that a search meets: it is excused, folded into a finding, or shrunk into a new one."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ttconform.bench import Bench
+from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Seen, Verdict, atomic, writing
+from ttconform.explain import explain
+from ttconform.history import with_history
+from ttconform.known import File, Known
+from ttconform.plan import traits
+from ttconform.shrink import Shrinker
+
+MOST_ALIKE = 4  # findings of one symptom in one search
+
+
+@dataclass(eq=False)
+class New:
+    case: Case
+    judgement: Judgement
+    scope: Scope
+    matters: str = ""
+    dry: bool = False
+    status: str = "new"
+    hits: int = 1
+
+    def fold(self, case: Case, judgement: Judgement) -> None:
+        self.scope = self.scope.including(traits(case, judgement.call))
+        self.hits += 1
+
+
+class Triage:
+    def __init__(self, bench: Bench, known: Known, regressions: Path, out: Path) -> None:
+        self.bench, self.known, self.regressions, self.out = bench, known, regressions, out
+        self.excused = 0
+        self.new: list[New] = []
+        self._met: dict[File, Finding] = {}
+        self._replayed: set[Case] = set()
+        self._screened: dict[Case, Judgement] = {}
+
+    def is_news(self, case: Case, judgement: Judgement, *, counted: bool = False) -> bool:
+        """For a fault on the screen; `counted` if the case is among the run's own."""
+        return not self._absorbs(case, judgement, on_screen=True, counted=counted)
+
+    def handle(self, case: Case, judgement: Judgement, earlier: list[Case]) -> Judgement:
+        """Deal with a fault on the device, after the `earlier` cases in its process. Gives its final judgement."""
+        if self._absorbs(case, judgement):
+            return judgement
+        sighting = self._keep(New(case, judgement, Scope.around(traits(case, judgement.call)), status="unshrunk"))
+        again = self.bench.alone(case)
+        if again.symptom == judgement.symptom:
+            self._shrink(case, again)
+        elif judgement.verdict is Verdict.HANG and again.verdict.is_judged and self.bench.stack.device != "card":
+            judgement = self.handle(case, again, []) if again.verdict.is_fault else again  # it was only slow
+        elif again.verdict.is_fault:
+            self.handle(case, again, [])  # the same cause, on other stale memory
+        else:
+            self._with_history(case, judgement, earlier)
+        self.new.remove(sighting)
+        self._path(sighting).unlink(missing_ok=True)
+        return judgement
+
+    def findings(self) -> list[Finding]:
+        """Write the files of the new findings, now that their scopes are complete."""
+        found = []
+        for new in self.new:
+            pending, text = self._path(new), writing.dumps(self._record(new))
+            path = self.regressions / pending.name if new.status == "new" else pending
+            try:
+                if path == pending or not path.exists():
+                    atomic.write(path, text)
+                if path != pending:
+                    pending.unlink(missing_ok=True)
+            except OSError as error:
+                new.judgement = replace(
+                    new.judgement, message=f"{new.judgement.message} (not saved as {path}: {error.strerror})"
+                )
+                path = pending
+            judgement, status = new.judgement, "flaky" if new.status == "flaky" else "new"
+            found.append(
+                Finding(
+                    status=status,
+                    file=str(path),
+                    text=text,
+                    symptom=judgement.symptom,
+                    message=judgement.message,
+                    misses=judgement.misses,
+                    hits=new.hits,
+                )
+            )
+        return [*found, *self._met.values()]
+
+    def _absorbs(self, case: Case, judgement: Judgement, *, on_screen: bool = False, counted: bool = True) -> bool:
+        replay, stack = self._on_screen if on_screen else self._replay, self.bench.stack
+        excuse = self.known.excuse(case, judgement, stack, replay)
+        if file := excuse or self.known.awaiting(case, judgement, stack, replay):
+            self.excused += bool(excuse) and counted
+            if file in self._met:
+                self._met[file].hits += 1
+            else:
+                self._met[file] = file.finding("known" if excuse else "new", replay(file.record.case))
+            return True
+        if new := self._home(case, judgement):
+            new.fold(case, judgement)
+        return new is not None
+
+    def _home(self, case: Case, judgement: Judgement) -> New | None:
+        """An error's condition names its cause. Wrong values of one class may have several, which their scopes tell apart."""
+        alike = [new for new in self.new if new.judgement.symptom == judgement.symptom and new.status != "unshrunk"]
+        own = traits(case, judgement.call)
+        inside = next((new for new in alike if new.scope.holds(own)), None)
+        if inside or (judgement.symptom.check == "values" and len(alike) < MOST_ALIKE):
+            return inside
+        return alike[-1] if alike else None
+
+    def _shrink(self, case: Case, judgement: Judgement) -> None:
+        start, first = case, judgement
+        if judgement.symptom.check == "upload":
+            case, judgement = self._upload_alone(case, judgement)
+
+        def wanted(other: Case, found: Judgement) -> bool:
+            replay = self._on_screen if shrinker.by_screen else self._replay
+            return not self.known.excuse(other, found, self.bench.stack, replay)
+
+        shrinker = Shrinker(self.bench, judgement.symptom, wanted)
+        case, judgement = shrinker.shrink(case, judgement, enough=lambda *seen: self._home(*seen) is not None)
+        if home := self._home(case, judgement):
+            home.fold(start, first)
+            return
+        new = self._keep(
+            New(
+                case, judgement, Scope.around(traits(case, judgement.call)), dry=shrinker.by_screen or self.bench.is_dry
+            )
+        )
+        new.scope, new.matters = explain(case, judgement, shrinker)
+        new.scope = new.scope.including(traits(start, first.call))
+
+    def _upload_alone(self, case: Case, judgement: Judgement) -> tuple[Case, Judgement]:
+        """The same fault with no op in it, so that the searches of all ops come to one file."""
+        for name in case.calls[judgement.call].names:
+            if (tensor := case.tensors.get(name)) and tensor.on_device:
+                alone = Case.of("to_torch", tensor)
+                if (found := self.bench.alone(alone)).verdict.is_fault:
+                    return alone, found
+        return case, judgement
+
+    def _with_history(self, case: Case, judgement: Judgement, earlier: list[Case]) -> None:
+        joined, recurred = with_history(self.bench, earlier, case, judgement.symptom)
+        if recurred is None:
+            blamed = replace(judgement, call=len(joined.calls) - len(case.calls) + judgement.call)
+            self._keep(New(joined, blamed, Scope.around(traits(case, judgement.call)), status="flaky"))
+        elif not self._absorbs(joined, recurred):
+            self._shrink(joined, recurred)
+
+    def _replay(self, case: Case) -> Judgement:
+        """Whether or not an earlier search replayed it, the process is new afterwards: that keeps this one repeatable."""
+        judgement = self.bench.replay(case)
+        if case not in self._replayed:
+            self._replayed.add(case)
+            self.bench.device.restart()
+        return judgement
+
+    def _on_screen(self, case: Case) -> Judgement:
+        if case not in self._screened:
+            self._screened[case] = self.bench.screened(case)[0]
+        return self._screened[case]
+
+    def _keep(self, new: New) -> New:
+        self.new.append(new)
+        self._save(new)
+        return new
+
+    def _save(self, new: New) -> None:
+        """On disk from the moment that it is seen. If the disk fails, the finding still reaches the terminal."""
+        with contextlib.suppress(OSError):
+            atomic.write(self._path(new), writing.dumps(self._record(new)))
+
+    def _path(self, new: New) -> Path:
+        folder = "flaky" if new.status == "flaky" else "unshrunk" if new.status == "unshrunk" else "pending"
+        return self.out / folder / writing.file_name(self._record(new))
+
+    def _record(self, new: New) -> CaseFile:
+        note = "It failed once after these calls, and not again in a new process." if new.status == "flaky" else ""
+        return CaseFile(
+            new.case,
+            note,
+            seen=Seen.of(new.judgement, self.bench.stack, dry=new.dry, scope=new.scope, matters=new.matters),
+        )

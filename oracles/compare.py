@@ -1,0 +1,52 @@
+"""Element-by-element comparison."""
+
+import math
+from typing import NamedTuple
+
+import torch
+
+from ttconform.cases import Misses
+from ttconform.oracles.formats import HUGE, OVERFLOW
+
+MOST_INDICES = 2048
+
+
+class Comparison(NamedTuple):
+    error: float  # the largest, as a share of its bound
+    kind: str = ""  # "non-finite", "gross" or "precision", if any element is wrong
+    message: str = ""
+    misses: Misses | None = None
+
+
+def acceptable(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, moves: bool) -> torch.Tensor:
+    """Which elements are right. NaN may turn into an infinity on its way through a compute engine."""
+    right = ((got - expected).abs() <= bound) | (got == expected) | bound.isinf()
+    right |= expected.isnan() & (~got.isfinite() | (not moves))
+    overflows = (expected.abs() + bound > OVERFLOW) & ~(expected.isinf() & moves)
+    return right | (overflows & ((got * expected.sign() >= HUGE) | (got.isnan() & (not moves))))
+
+
+def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, moves: bool) -> Comparison:
+    if not got.numel():
+        return Comparison(0.0)
+    distance = (got - expected).abs()
+    if bool((distance <= bound).all()):
+        return Comparison(float((distance / bound).nan_to_num(0.0).max()))
+    wrong = ~acceptable(got, expected, bound, moves)
+    share = (distance / bound).nan_to_num(math.inf, math.inf)
+    if not wrong.any():
+        return Comparison(float(share.where(share <= 1, 0).max()))
+    indices = wrong.flatten().nonzero().flatten()
+    sample = indices[:: -(-len(indices) // MOST_INDICES)]
+    kinds = {
+        "non-finite": wrong & ~(got.isfinite() & expected.isfinite()),
+        "gross": wrong & (distance > torch.maximum(expected.abs() / 32, 4 * bound)),
+        "precision": wrong,
+    }
+    kind, worst = next((kind, mask) for kind, mask in kinds.items() if mask.any())
+    first = tuple(worst.nonzero()[0].tolist())
+    message = (
+        f"{len(indices)} of {got.numel()} values differ; at {list(first)} it gives {float(got[first]):.9g},"
+        f" torch gives {float(expected[first]):.9g} (allowed: {float(bound[first]):.2g} off)"
+    )
+    return Comparison(math.inf, kind, message, Misses(tuple(got.shape), len(indices), tuple(sample.tolist())))

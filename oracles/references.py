@@ -1,0 +1,155 @@
+"""torch's answers, for the ops whose arguments ttnn spells differently.
+
+A reference takes the call's own arguments, with float64 or int64 tensors. It raises on an invalid call.
+Standalone scripts quote these functions, so they use torch and one another alone.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+
+Tensor = torch.Tensor
+
+
+def require(holds: bool, what: str) -> None:
+    if not holds:
+        raise ValueError(what)
+
+
+def unchanged(x: Tensor, *_: object, **__: object) -> Tensor:
+    return x
+
+
+def reshape_on_device(x: Tensor, W: int, Z: int, Y: int, X: int) -> Tensor:
+    return x.reshape(W, Z, Y, X)
+
+
+def sliced(
+    x: Tensor, slice_start: Sequence[int], slice_end: Sequence[int], slice_step: Sequence[int] | None = None
+) -> Tensor:
+    steps = slice_step or [1] * x.dim()
+    require(len(slice_start) == len(slice_end) == len(steps) == x.dim(), "one start, end and step for each dimension")
+    return x[tuple(map(slice, slice_start, slice_end, steps))]
+
+
+def unpadded(x: Tensor, output_tensor_end: Sequence[int]) -> Tensor:
+    require(len(output_tensor_end) == x.dim(), "one end for each dimension")
+    require(
+        all(-1 <= end < size for end, size in zip(output_tensor_end, x.shape, strict=True)), "ends inside the tensor"
+    )
+    return x[tuple(slice(end + 1) for end in output_tensor_end)]
+
+
+def tilized_with_padding(x: Tensor, output_tensor_shape: Sequence[int], pad_value: float) -> Tensor:
+    """The padding is not part of the result's logical shape."""
+    require(len(output_tensor_shape) == x.dim(), "one size for each dimension")
+    require(
+        all(new >= old for new, old in zip(output_tensor_shape, x.shape, strict=True)), "a shape that holds the input"
+    )
+    return x
+
+
+def padded(x: Tensor, padding: Sequence[Sequence[int]], value: float = 0) -> Tensor:
+    return F.pad(x, [size for pair in reversed(padding) for size in pair], value=value)
+
+
+def repeated(x: Tensor, repetition_vector: Sequence[int]) -> Tensor:
+    """Like torch.tile, ttnn takes fewer counts than dimensions."""
+    return torch.tile(x, tuple(repetition_vector))
+
+
+def split(x: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    return torch.split(x, split_size if isinstance(split_size, int) else list(split_size), dim)
+
+
+def total(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False, scalar: float = 1) -> Tensor:
+    return torch.sum(x, dim if dim is None or isinstance(dim, int) else list(dim), keepdim) * scalar
+
+
+def largest(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
+    return torch.amax(x, () if dim is None else dim if isinstance(dim, int) else list(dim), keepdim)
+
+
+def matmul(a: Tensor, b: Tensor, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
+    return torch.matmul(a.double().mT if transpose_a else a.double(), b.double().mT if transpose_b else b.double())
+
+
+def softmax(x: Tensor, dim: int = -1, numeric_stable: bool = True) -> Tensor:
+    return torch.softmax(x.double(), dim)
+
+
+def softplus(x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
+    return F.softplus(x.double(), beta, threshold)
+
+
+def power(x: Tensor | float, exponent: Tensor | float) -> Tensor:
+    return torch.pow(torch.as_tensor(x), exponent)
+
+
+def divided(a: Tensor, b: Tensor | float, rounding_mode: str | None = None) -> Tensor:
+    return torch.div(a.double(), b, rounding_mode=rounding_mode)
+
+
+def where(predicate: Tensor, true_value: Tensor | float, false_value: Tensor | float) -> Tensor:
+    yes, no = (torch.as_tensor(value, dtype=torch.float64) for value in (true_value, false_value))
+    return torch.where(predicate != 0, yes, no)
+
+
+def scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    return torch.scatter(x, dim, index, src)
+
+
+def rms_norm(
+    x: Tensor,
+    epsilon: float = 1e-12,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    residual_input_tensor: Tensor | None = None,
+) -> Tensor:
+    require(x.dim() > 0, "a dimension to normalise")
+    if residual_input_tensor is not None:
+        require(residual_input_tensor.shape == x.shape, "a residual of the input's shape")
+        x = x + residual_input_tensor
+    result = x * torch.rsqrt(x.double().square().mean(-1, keepdim=True) + epsilon)
+    result = result if weight is None else result * per_column(weight, x)
+    return result if bias is None else result + per_column(bias, x)
+
+
+def per_column(weight: Tensor, x: Tensor) -> Tensor:
+    """A norm's weight broadcasts. In row-major form it is one value a column, folded into rows of 32."""
+    if weight.dim() > 1 and weight.shape[-1] == 32 != x.shape[-1] and weight.numel() == x.shape[-1]:
+        return weight.flatten()
+    while weight.dim() > x.dim() and weight.shape[0] == 1:
+        weight = weight[0]
+    return weight.expand(x.shape)
+
+
+def sort(x: Tensor, dim: int = -1, descending: bool = False) -> tuple[Tensor, ...]:
+    return tuple(torch.sort(x, dim=dim, descending=descending))
+
+
+def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True) -> tuple[Tensor, ...]:
+    return tuple(torch.topk(x, k, dim, largest))
+
+
+def pointed_at(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """The values that indices name; NaN for an index that is out of range or repeated."""
+    x, flat = torch.atleast_1d(x.double()), torch.atleast_1d(index.long())
+    inside = flat.clamp(0, max(x.shape[dim] - 1, 0))
+    uses = torch.zeros_like(x).scatter_add(dim, inside, (flat == inside).double()).gather(dim, inside)
+    return x.gather(dim, inside).where((flat == inside) & (uses == 1), torch.nan).reshape(index.shape)
+
+
+def sort_keys(results: list[Tensor], x: Tensor, dim: int = -1, descending: bool = False) -> list[Tensor]:
+    """Ties may come in any order, so indices are judged by what they point at."""
+    return [results[0], pointed_at(x, dim, results[1])]
+
+
+def topk_keys(results: list[Tensor], x: Tensor, k: int, dim: int = -1, largest: bool = True) -> list[Tensor]:
+    return [results[0], pointed_at(x, dim, results[1])]
+
+
+def argmax_keys(results: list[Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False) -> list[Tensor]:
+    rows = x.reshape(1, -1) if dim is None or not x.dim() else x.movedim(dim, -1).reshape(-1, x.shape[dim])
+    return [pointed_at(rows, -1, results[0].reshape(-1, 1)).reshape(results[0].shape)]

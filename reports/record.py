@@ -1,0 +1,62 @@
+"""Everything that a run found: the one source of every report."""
+
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ttconform.cases import Finding, Stack, Tally, Verdict
+
+STATUSES = ("new", "flaky", "known", "fixed")
+
+
+class Record(Struct, kw_only=True):
+    stack: Stack
+    seed: int
+    profile: str
+    seconds: float = 0.0
+    tallies: list[Tally] = []
+    left_out: list[str] = []  # ops that the profile had no time for
+    problems: list[str] = []  # of the device or the harness, not of ttnn
+
+    @property
+    def searches(self) -> list[Tally]:
+        return [tally for tally in self.tallies if not tally.replay]
+
+    @property
+    def ops(self) -> list[str]:
+        return sorted({tally.op for tally in self.tallies if tally.cases})
+
+    @property
+    def cases(self) -> dict[str, int]:
+        total = sum((Counter(tally.cases) for tally in self.tallies), Counter[str]())
+        return {verdict.value: total[verdict.value] for verdict in Verdict if total[verdict.value]}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """One for each file: new ones first, then the most harmful."""
+        by_file: dict[str, Finding] = {}
+        for finding in (finding for tally in self.tallies for finding in tally.findings):
+            first = by_file.get(finding.file)
+            by_file[finding.file] = replace(first, hits=first.hits + finding.hits) if first else finding
+        verdicts = list(Verdict)
+        return sorted(
+            by_file.values(),
+            key=lambda f: (STATUSES.index(f.status), verdicts.index(f.symptom.verdict), f.symptom.op, f.file),
+        )
+
+    @property
+    def tested_anything(self) -> bool:
+        return any(
+            verdict in (Verdict.PASS, Verdict.UNCHECKED) or verdict.is_fault for verdict in map(Verdict, self.cases)
+        )
+
+    @property
+    def thin(self) -> list[Tally]:
+        """The searches in which most cases were unsupported, excused or not judged."""
+
+        def idle(tally: Tally) -> int:
+            verdicts = (Verdict.UNSUPPORTED, Verdict.NO_MEMORY, Verdict.NOT_SIMULATED, Verdict.DEVICE_ERROR)
+            return tally.excused + sum(tally.cases.get(verdict.value, 0) for verdict in verdicts)
+
+        return [tally for tally in self.searches if 2 * idle(tally) > sum(tally.cases.values())]

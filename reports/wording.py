@@ -1,0 +1,72 @@
+"""A case and a symptom in words."""
+
+from typing import Any
+
+from ttconform.cases import Call, Case, Compute, Memory, Placed, Symptom, Tensor, Values, Verdict
+from ttconform.cases.model import DEVICE, is_reference
+
+VERBS = {
+    Verdict.ACCEPTED: "accepts an invalid call",
+    Verdict.UNDEFINED: "has undefined behaviour",
+    Verdict.HANG: "never finishes",
+    Verdict.CRASH: "kills the process",
+    Verdict.REFUSED: "raises on a call that its documentation allows",
+}
+WRONGS = {
+    "values": "returns wrong values",
+    "count": "returns the wrong number of results",
+    "upload": "garbles a tensor",
+    "damage": "changes a tensor that is not its result",
+    "guard": "writes outside its result",
+    "output tensor": "does not fill its output tensor",
+    "read back": "returns a tensor that cannot be read",
+}
+
+
+def plain(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return "".join(char if char.isprintable() else "?" for char in " ".join(text.split()))
+
+
+def title(symptom: Symptom) -> str:
+    verb = VERBS.get(symptom.verdict) or WRONGS.get(symptom.check, f"returns the wrong {symptom.check}")
+    return plain(f"{symptom.verdict}: ttnn.{symptom.op} {verb}")
+
+
+def memory(place: Memory) -> str:
+    if isinstance(place, str):
+        return place
+    return f"{place.sharded}-sharded {place.buffer} (grid {list(place.grid)}, shard {list(place.shard)}, {place.orientation})"
+
+
+def tensor(spec: Tensor) -> str:
+    values = spec.values
+    listed = (
+        values.pattern if isinstance(values, Values) else str(list(values[:8]))[:-1] + (", ...]" if values[8:] else "]")
+    )
+    extras = [f"values {listed}"] * (values != Values()) + [f"padding {spec.padding}"] * (spec.padding != 0)
+    return ", ".join([f"{spec.dtype} {list(spec.shape)} {spec.layout} {memory(spec.memory)}", *extras])
+
+
+def argument(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(argument, value))}]"
+    if isinstance(value, Placed):
+        return memory(value.memory)
+    if isinstance(value, Compute):
+        return f"({value.fidelity}{', float32 accumulation' * value.fp32}{', approximate' * value.approximate})"
+    if is_reference(value) or value == DEVICE:
+        return str(value[1:])
+    return value if isinstance(value, str) and value.startswith("ttnn.") else repr(value)
+
+
+def call(made: Call) -> str:
+    arguments = [*map(argument, made.args), *(f"{key}={argument(value)}" for key, value in made.kwargs.items())]
+    return f"{made.result + ' = ' if made.result else ''}ttnn.{made.op}({', '.join(arguments)})"
+
+
+def case(whole: Case, blamed: int = -1) -> list[str]:
+    """Its tensors and calls, a line each."""
+    marks = ["    <- this call" * (index == blamed and len(whole.calls) > 1) for index in range(len(whole.calls))]
+    lines = [f"{name} = {tensor(spec)}" for name, spec in whole.tensors.items()]
+    return [*map(plain, lines), *(plain(call(made)) + mark for made, mark in zip(whole.calls, marks, strict=True))]

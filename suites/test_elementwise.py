@@ -1,0 +1,59 @@
+"""Element-wise ops."""
+
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, binary, op, unary
+from ttconform.cases import FLOATS, Bound
+from ttconform.oracles import references, selected, ulps
+from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
+from ttconform.vocabulary import ELEMENTWISE, NUMBERS
+
+
+def broadcasts_outer_dimension(call: Bound) -> bool:
+    rank = max(tensor.rank for tensor in call.inputs)
+    return len({((1,) * (rank - tensor.rank) + tensor.shape)[:-5] for tensor in call.inputs}) > 1
+
+
+BROADCAST = [Limit("The size of dimensions higher than 5 must match", broadcasts_outer_dimension)]
+
+test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(1, float32=3), feeds=True)
+test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
+test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(1, float32=3), feeds=True)
+test_softplus = unary("softplus", references.softplus, within=ulps(2, float32=8, floor=1))
+test_add = binary(
+    "add", torch.add, within=ulps(1, infinite=True), among=(*NUMBERS, "uint32", "uint16"), limits=BROADCAST
+)
+test_div = binary(
+    "div",
+    references.divided,
+    within=ulps(2, float32=3),
+    zero=False,
+    dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS else "float32",
+    limits=BROADCAST,
+)
+
+
+@op(references.power, within=ulps(4, float32=8, inputs=1), options=ELEMENTWISE, limits=BROADCAST)
+def test_pow(draw: DrawFn) -> Any:
+    if chance(draw, 3):
+        x = draw(tensors(dtypes=FLOATS, low=2**-6, high=2**6))
+        exponent = tensors(broadcast_shapes(x.shape), like=x, low=-8, high=8)
+        return x, pick(draw, (0.5, 2.5, -1.5)) if chance(draw, 2) else draw(exponent)
+    x = draw(tensors(dtypes=(*NUMBERS, "uint32")))
+    return x, pick(draw, (2, 3, 1, 0, 5, -1, -2) if x.dtype in FLOATS else (2, 3, 1, 0, 5))
+
+
+def where_dtype(call: Bound) -> str | None:
+    dtypes = {tensor.dtype for tensor in call.inputs}
+    return dtypes.pop() if len(dtypes) == 1 else None
+
+
+@op(references.where, within=selected, options=ELEMENTWISE, dtype=where_dtype)
+def test_where(draw: DrawFn) -> Any:
+    full = draw(shapes())
+    mask = draw(tensors(broadcast_shapes(full), dtypes=(*NUMBERS, "uint32"), low=0, high=1, whole=True))
+    branches = tensors(broadcast_shapes(full) if chance(draw, 2) else full, like=mask)
+    return mask, *(draw(scalars(mask.dtype) if chance(draw, 6) else branches) for _ in range(2))

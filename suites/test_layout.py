@@ -1,0 +1,131 @@
+"""Changes of layout and dtype."""
+
+from typing import Any
+
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, Tensor, op
+from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
+from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.oracles import exact
+from ttconform.oracles.references import tilized_with_padding, unchanged, unpadded
+from ttconform.strategies import chance, cuts, dtypes, pick, scalars, shapes, tensors
+
+TILIZING = ("memory_config", "dtype", "use_multicore")
+UNTILIZING = ("memory_config", "use_multicore")
+
+
+def only(quote: str, *allowed: str) -> Limit:
+    """The dtypes that a docstring names in prose, for the input and the result."""
+    return Limit(quote, lambda call: not {call.x.dtype, str(call.kwargs.get("dtype", ""))[5:]} <= {*allowed, ""})
+
+
+def must_be(layout: str) -> Limit:
+    return Limit(
+        f"Input tensor must be on TT accelerator device, in {layout.upper()} layout",
+        lambda call: call.x.layout != layout,
+    )
+
+
+BFLOAT16 = only("and have BFLOAT16 data type", "bfloat16")
+
+
+def asked_layout(call: Bound) -> str:
+    return "tile" if call.get(1, "layout") == LAYOUT_CONSTANTS["tile"] else "row_major"
+
+
+def from_other_layout(result: Tensor) -> Any:
+    other = result.but(layout="row_major" if result.layout == "tile" else "tile")
+    return (other, LAYOUT_CONSTANTS[result.layout]) if result.dtype in ("bfloat16", "float32") else None
+
+
+@op(unchanged, within=exact, layout=asked_layout, makes=from_other_layout)
+def test_to_layout(draw: DrawFn) -> Any:
+    x = draw(tensors(memory="host" if chance(draw, 5) else None))
+    layout = pick(draw, ("row_major",) * 5 + ("tile",) if x.layout == "tile" else ("tile",) * 5 + ("row_major",))
+    cast = x.on_device and x.dtype in FLOATS and layout == "tile" != x.layout and chance(draw, 4)
+    return x, LAYOUT_CONSTANTS[layout], {"dtype": f"ttnn.{draw(dtypes(FLOATS))}"} if cast else {}
+
+
+def cast_dtype(call: Bound) -> str:
+    return str(call.get(1, "dtype"))[5:]
+
+
+@op(
+    unchanged,
+    within=exact,
+    options=("memory_config", "output_tensor"),
+    dtype=cast_dtype,
+    layout=lambda call: "tile" if cast_dtype(call) in BLOCK_FLOATS else call.x.layout,
+    limits=[
+        Limit(
+            "The output tensor will be in the same layout",
+            lambda c: c.x.layout != "tile" and cast_dtype(c) in BLOCK_FLOATS,
+        ),
+        Limit("list-table", lambda call: cast_dtype(call) == "fp8_e4m3"),
+    ],
+)
+def test_typecast(draw: DrawFn) -> Any:
+    x = draw(tensors(memory="host" if chance(draw, 8) else None))
+    among = [
+        name
+        for name in (*FLOATS, "int32", "uint32", "uint16", "uint8")
+        if x.layout == "tile" or name not in BLOCK_FLOATS
+    ]
+    return x, f"ttnn.{draw(dtypes(among))}"
+
+
+@op(unchanged, within=exact, options=TILIZING, layout="tile", limits=[must_be("row_major"), BFLOAT16])
+def test_tilize(draw: DrawFn) -> Any:
+    return draw(tensors(layout="row_major"))
+
+
+@op(
+    unchanged,
+    within=exact,
+    options=("memory_config", "use_multicore"),
+    layout="tile",
+    limits=[must_be("row_major"), only("BFLOAT16 or UINT32 data type", "bfloat16", "uint32")],
+)
+def test_tilize_with_zero_padding(draw: DrawFn) -> Any:
+    return draw(tensors(layout="row_major"))
+
+
+@op(tilized_with_padding, within=exact, options=TILIZING, layout="tile", limits=[must_be("row_major"), BFLOAT16])
+def test_tilize_with_val_padding(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=2), layout="row_major"))
+    padded = [size + -size % TILE + pick(draw, (0, 0, 0, TILE)) for size in x.shape[-2:]]
+    return x, (*x.shape[:-2], *padded), draw(scalars(x.dtype))
+
+
+def from_tiles(result: Tensor) -> Tensor | None:
+    return (
+        result.but(layout="tile") if result.layout == "row_major" and result.dtype in ("bfloat16", "float32") else None
+    )
+
+
+@op(
+    unchanged,
+    within=exact,
+    options=UNTILIZING,
+    layout="row_major",
+    limits=[must_be("tile"), BFLOAT16],
+    makes=from_tiles,
+)
+def test_untilize(draw: DrawFn) -> Any:
+    return draw(tensors(layout="tile"))
+
+
+@op(
+    unpadded,
+    within=exact,
+    options=UNTILIZING,
+    layout="row_major",
+    limits=[
+        must_be("tile"),
+        only("BFLOAT8_B, INT32, or UINT32 data type", "bfloat16", "float32", "bfloat8_b", "int32", "uint32"),
+    ],
+)
+def test_untilize_with_unpadding(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=1, min_size=1), layout="tile"))
+    return x, tuple(size - 1 - draw(cuts(size - 1)) * chance(draw, 2) for size in x.shape)

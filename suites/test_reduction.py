@@ -1,0 +1,116 @@
+"""Reductions, and the ops that order a dimension."""
+
+import math
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, op
+from ttconform.cases import Bound, Sharded, Tensor
+from ttconform.oracles import Problem, accumulation, references, regrouped, selected
+from ttconform.oracles.models import Model
+from ttconform.strategies import chance, cuts, dims, permutations, pick, shapes, tensors
+
+REDUCIBLE = ("bfloat16", "float32", "bfloat8_b", "int32")
+CONFIGURABLE = ("memory_config", "compute_kernel_config")
+picked = Model(regrouped.slack, selected.patterns, moves=True)
+
+
+def reduced_axes(call: Bound) -> set[int]:
+    dim = call.get(1, "dim")
+    return {axis % max(call.x.rank, 1) for axis in ([dim] if isinstance(dim, int) else dim or range(call.x.rank))}
+
+
+def reduced_count(problem: Problem) -> int:
+    return math.prod(size for axis, size in enumerate(problem.call.x.shape) if axis in reduced_axes(problem.call))
+
+
+def reduced_layout(call: Bound) -> str | None:
+    """The docstring's exception for row-major inputs leaves their result's layout open."""
+    return "tile" if call.x.layout == "tile" else None
+
+
+def reduction(draw: DrawFn) -> tuple[Tensor, Any, bool]:
+    x = draw(tensors(shapes(min_size=1), dtypes=REDUCIBLE))
+    dim: Any = draw(dims(x.rank))
+    if chance(draw, 4):
+        dim = None if x.rank < 2 or chance(draw, 3) else draw(permutations(x.rank))[: pick(draw, (2, 2, 3))]
+    return x, dim, chance(draw, 2)
+
+
+def is_sharded(call: Bound) -> bool:
+    return any(isinstance(memory, Sharded) for memory in call.memories)
+
+
+SHARDED = [
+    Limit(
+        "sharded ROW_MAJOR inputs",
+        lambda c: is_sharded(c) and (c.x.layout != "tile" or min(reduced_axes(c), default=0) < c.x.rank - 2),
+    ),
+    Limit("Output sharding will mirror the input", lambda c: is_sharded(c) and "memory_config" in c.kwargs),
+]
+summed = accumulation(reduced_count, passes=lambda problem: max(len(reduced_axes(problem.call)), 1))
+
+
+@op(references.total, within=summed, options=CONFIGURABLE, layout=reduced_layout, limits=SHARDED)
+def test_sum(draw: DrawFn) -> Any:
+    x, dim, keepdim = reduction(draw)
+    if chance(draw, 24) and x.rank:
+        x = x.but(shape=(0, *x.shape[1:]))
+    return x, dim, keepdim, {"scalar": pick(draw, (2.0, 0.5, -1.0))} if x.dtype != "int32" and chance(draw, 8) else {}
+
+
+@op(references.largest, within=picked, options=CONFIGURABLE, layout=reduced_layout, limits=SHARDED)
+def test_max(draw: DrawFn) -> Any:
+    return reduction(draw)
+
+
+def argmax_excluded(call: Bound) -> bool:
+    dim, x = call.get(1, "dim"), call.x
+    by_rows = x.layout == "row_major" and (dim is None or dim % max(x.rank, 1) == x.rank - 1)
+    return (dim is None and not by_rows) or x.dtype not in (
+        "bfloat16",
+        "float32",
+        *("int32", "uint32", "uint16") * by_rows,
+    )
+
+
+@op(
+    torch.argmax,
+    within=selected,
+    dtype="uint32",
+    layout="row_major",
+    judged_as=references.argmax_keys,
+    limits=[Limit("Not supported:", argmax_excluded)],
+)
+def test_argmax(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_size=1), dtypes=("bfloat16", "float32", "int32", "uint32", "uint16")))
+    return x, {"keepdim": chance(draw, 2)} | ({} if chance(draw, 6) else {"dim": draw(dims(x.rank))})
+
+
+@op(references.sort, within=selected, dtype=lambda call: (call.x.dtype, None), judged_as=references.sort_keys)
+def test_sort(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(large=False), dtypes=("bfloat16", "float32", "uint16")))
+    return x, {"dim": draw(dims(x.rank)), "descending": chance(draw, 2)}
+
+
+@op(
+    references.topk,
+    within=picked,
+    dtype=lambda call: (call.x.dtype, None),
+    judged_as=references.topk_keys,
+    limits=[
+        Limit(
+            "N*C*H must be a multiple of 32",
+            lambda c: c.x.rank and c.x.volume // max(c.x.shape[c.get(2, "dim", -1)], 1) % 32,
+        ),
+        Limit("padding is currently only supported for", lambda c: c.x.dtype == "bfloat8_b" and c.x.padded),
+    ],
+)
+def test_topk(draw: DrawFn) -> Any:
+    x = draw(
+        tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=("bfloat16", "float32", "bfloat8_b"), layout="tile")
+    )
+    dim = draw(dims(x.rank))
+    return x, max(draw(cuts(x.shape[dim])), 1), {"dim": dim, "largest": not chance(draw, 3)}
