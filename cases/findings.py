@@ -74,6 +74,7 @@ class Finding(Struct, kw_only=True):
     symptom: Symptom
     message: str
     misses: Misses | None = None
+    script: str = ""  # shows it with torch and ttnn alone
     hits: int = 1  # cases that showed it
 
     @property

@@ -11,7 +11,7 @@ from ttconform.devices import cache
 
 
 def share(deadline: float, ops_left: float, is_fruitful: Callable[[], bool]) -> Callable[[], bool]:
-    """Whether an op's time has expired. One that still covers new routes may overrun its even share, and others stop short."""
+    """Whether an op's time has expired. It gets more than an even share while it covers new routes, else less."""
     start = time.time()
     even = (deadline - start) / max(ops_left, 1)
     least, most = (even, even) if ops_left <= 1 else (even * 0.7, even * (1 + 0.1 * min(ops_left - 1, 2)))
@@ -20,7 +20,7 @@ def share(deadline: float, ops_left: float, is_fruitful: Callable[[], bool]) -> 
 
 @contextlib.contextmanager
 def remembered(stack: Stack, op: str) -> Iterator[Counter[str]]:
-    """How often earlier runs covered each feature of the op. Each run halves the counts, so nothing is shut out for good."""
+    """How often earlier runs covered each feature of the op. Each run halves the counts, so none is shut out."""
     path = cache.folder() / "coverage" / f"{stack.ttnn}-{stack.device}-{stack.chip}" / f"{op}.json"
     covered = Counter[str]()
     with contextlib.suppress(OSError, ValueError):

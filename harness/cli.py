@@ -10,6 +10,13 @@ COMMANDS = {
     "replay": "run case files, each in a new process",
     "script": "print a script that shows a file's fault with torch and ttnn alone",
     "accept": "mark regression files as known faults, or as fixed",
+    "shrink": "reduce a failing case file to a minimal one with the same symptom",
+    "issue": "print a bug report for tt-metal; nothing is sent",
+    "trace": "record the ttnn calls of a command as case files",
+    "diff": "compare the output folders of two runs",
+    "merge": "join the output folders of several shards into one",
+    "ops": "list the installed ttnn's ops, covered or not",
+    "cache": "show or clear the cache",
     "doctor": "show which devices can run, and what the others lack",
     "env": "print the environment that runs a plain ttnn script on a device",
 }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ttconform import budget
+from ttconform import budget, starting
 from ttconform.cases import Tally, Verdict
 from ttconform.cases.reading import BadFile
 from ttconform.declaration import Op
@@ -56,7 +56,9 @@ class OpItem(Item):
             budget.remembered(run.stack, self.op.name) if settings.budget else contextlib.nullcontext(Counter[str]())
         )
         with memory as covered, run.progress(self.op.name) as progress:
-            search = Search(self.op, run.bench, triage, settings.seed, covered)
+            search = Search(
+                self.op, run.bench, triage, settings.seed, covered, starting.cases(self.op, run.bench.facts, settings)
+            )
             try:
                 search.run(settings.count(run.stack.device), run.expiry(self, lambda: search.selector.fresh), progress)
             finally:

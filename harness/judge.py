@@ -8,9 +8,22 @@ from msgspec.structs import replace
 
 from ttconform import plan as planning
 from ttconform import promises
-from ttconform.cases import FORMATS, Bound, Call, Case, Judgement, Outcome, Step, Stop, Symptom, Tensor, Verdict
+from ttconform.cases import (
+    FORMATS,
+    Bound,
+    Call,
+    Case,
+    Judgement,
+    Outcome,
+    Sharded,
+    Step,
+    Stop,
+    Symptom,
+    Tensor,
+    Verdict,
+)
 from ttconform.cases.model import OUTPUT_KEYS
-from ttconform.cases.sharding import buffer, kind
+from ttconform.cases.sharding import buffer, kind, shard_counts
 from ttconform.declaration import Op
 from ttconform.oracles import Problem, exact
 from ttconform.oracles.compare import compare
@@ -48,9 +61,8 @@ def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]
     stage, _, tensor = stop.stage.partition(" ") if stop.stage.startswith("upload") else (stop.stage, "", "")
     if tensor:
         name, text = UPLOAD, f"the upload of {tensor} fails: {text}"
-        if verdict is Verdict.REFUSED and any(t.dtype in promises.SPECIAL_DTYPES for t in bound.tensors):
-            verdict = Verdict.UNSUPPORTED
-        elif verdict is Verdict.REFUSED and any(limit.excludes(bound) for limit in promises.GENERAL):
+        special = any(spec.dtype in promises.SPECIAL_DTYPES for spec in bound.tensors)
+        if verdict is Verdict.REFUSED and (special or any(limit.excludes(bound) for limit in promises.GENERAL)):
             verdict = Verdict.UNSUPPORTED
     elif planned.invalid and stage == "call" and verdict is Verdict.REFUSED:
         return Judgement(Symptom(Verdict.PASS, name), f"an invalid call, and ttnn raised: {text}")
@@ -117,8 +129,16 @@ def _attributes(op: Op, call: Bound, index: int, got: Tensor, predicted: Tensor)
         ("dtype", got.dtype, planning.result_dtype(op, call, index)),
         ("shape", list(got.shape), list(predicted.shape)),
         ("layout", got.layout, planning.result_layout(op, call, index)),
-        ("memory", _place(got.memory), asked and _place(asked)),
+        ("memory", _place(asked if _same_shards(got, asked) else got.memory), asked and _place(asked)),
     ]
+
+
+def _same_shards(got: Tensor, asked: Any) -> bool:
+    """ttnn may name a sharding by another kind that cuts the tensor the same way, as all do on one core."""
+    if not (isinstance(got.memory, Sharded) and isinstance(asked, Sharded) and got.memory.buffer == asked.buffer):
+        return False
+    own, wanted = ([count > 1 for count in shard_counts(spec, got)] for spec in (got.memory, asked))
+    return own == wanted or not any(own) or "block" in (got.memory.sharded, asked.sharded)
 
 
 def _place(memory: Any) -> str:

@@ -90,13 +90,11 @@ class Known:
         """The accepted file that covers this fault, and whose own case still fails in the same way."""
         for file in self._by_symptom.get(judgement.symptom, ()):
             accepted, own = file.record.accepted, file.record.case
-            if (
-                accepted
-                and file.excuses_on(stack)
-                and (own == case or accepted.scope.holds(traits(case, judgement.call)))
-            ):
-                if own == case or replay(own).symptom == judgement.symptom:
-                    return file
+            if not accepted or not file.excuses_on(stack):
+                continue
+            covered = accepted.scope.holds(traits(case, judgement.call))
+            if own == case or (covered and replay(own).symptom == judgement.symptom):
+                return file
         return None
 
     def awaiting(

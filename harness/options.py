@@ -1,4 +1,4 @@
-"""The options, the same for pytest and the command line. Imported by every pytest run, so it imports next to nothing."""
+"""The options, the same for pytest and the command line. Every pytest run imports this, so it stays light."""
 
 import argparse
 from collections.abc import Callable
@@ -51,6 +51,12 @@ def add_search(add: Callable[..., object]) -> None:
         type=positive(float),
         metavar="SECONDS",
         help="search for this long in all, then finish shrinking",
+    )
+    add(
+        "--tt-from",
+        action="append",
+        metavar="PATH",
+        help="start from these case files and try their neighbours; may be repeated",
     )
     add("--tt-out", metavar="DIR", help="where reports go (default: ttconform-out)")
     add(

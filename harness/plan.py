@@ -1,6 +1,7 @@
 """What each call of a case should give, worked out without a device."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from ttconform.cases.model import is_reference, leaves
 from ttconform.cases.reading import MOST_ELEMENTS
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import INPUT, PLACEMENT, Op, Rule, declared
+
+INDICES = "index values in range"
 
 
 class Miscalled(Exception):
@@ -31,7 +34,7 @@ class Planned:
 def plan(case: Case) -> tuple[Planned, ...]:
     """One entry for each call, up to the first invalid one."""
     specs, values = dict(case.tensors), {name: _blank(tensor) for name, tensor in case.tensors.items()}
-    planned = []
+    planned: list[Planned] = []
     for call in case.calls:
         op, bound = declared()[call.op], Bound.of(call, specs)
         try:
@@ -43,7 +46,9 @@ def plan(case: Case) -> tuple[Planned, ...]:
         except (TypeError, AttributeError, NotImplementedError, OverflowError) as error:
             raise Miscalled(f"{call.op} does not take these arguments: {_first_line(error)}") from error
         except (RuntimeError, IndexError, ValueError) as error:
-            kind = "a dimension or index in range" if isinstance(error, IndexError) else "arguments that torch takes"
+            kind = "a dimension in range" if isinstance(error, IndexError) else "arguments that torch takes"
+            if re.search("index .* out of (bounds|range)", str(error)):
+                kind = INDICES
             own = type(error) is ValueError
             return (*planned, Planned(op, bound, (), str(error) if own else kind, "" if own else _first_line(error)))
         if sum(answer.numel() for answer in answers) > MOST_ELEMENTS:

@@ -39,7 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
         from ttconform.settings import SUITES
 
         config.args = [str(SUITES)]
-    ours = ("run", "device", "profile", "op", "seed", "cases", "budget", "known", "out", "regressions", "chip")
+    ours = ("run", "device", "profile", "op", "seed", "cases", "budget", "known", "out", "regressions", "chip", "from")
     asked = any(getattr(config.option, f"tt_{name}") is not None for name in ours)
     if not config.option.help and (asked or any(arg.startswith("ttconform.") for arg in config.args)):
         start(config)

@@ -84,10 +84,10 @@ def exclusion(op: Op, call: Bound, doc: str) -> str | None:
             table = docstring.table(parameter, tensor is call.tensors[0])
             if (tensor.dtype, tensor.layout) not in table if table else tensor.dtype in SPECIAL_DTYPES:
                 return f"{tensor.dtype} in {tensor.layout} layout is not listed"
-    asked = str(call.kwargs.get("dtype", ""))[5:]
     listed = {dtype for _, pairs in docstring.tables for dtype, _ in pairs} or FORMATS.keys() - SPECIAL_DTYPES
-    if asked and asked not in listed:
-        return f"{asked} is not listed"
+    for asked in (leaf[5:] for leaf in leaves((call.args, call.kwargs)) if isinstance(leaf, str)):
+        if asked in FORMATS and asked not in listed:
+            return f"{asked} is not listed"
     for memory in call.memories:
         if isinstance(memory, Sharded) and (memory.sharded, memory.buffer) not in docstring.shardings:
             return f"{memory.sharded} sharding in {memory.buffer} is not listed"

@@ -149,9 +149,11 @@ def plainer_attributes(case: Case) -> Iterator[Case]:
     for name, tensor in case.tensors.items():
         for memory in _plainer_memories(tensor.memory, tensor) if tensor.on_device else ():
             yield case.with_tensors({name: tensor.but(memory=memory)})
-        if len(case.tensors) > 1:
-            yield case.with_tensors({name: neighbours.retyped(tensor, "bfloat16")})
-            yield case.with_tensors({name: tensor.but(layout="tile")})
+    # Tensors of one dtype change together: an op may not take them mixed.
+    for dtype in list(dict.fromkeys(tensor.dtype for tensor in case.tensors.values()))[1:]:
+        alike = {name: tensor for name, tensor in case.tensors.items() if tensor.dtype == dtype}
+        plainest = "int32" if FORMATS[dtype].range else "bfloat16"
+        yield case.with_tensors({name: neighbours.retyped(tensor, plainest) for name, tensor in alike.items()})
     for index, (call, planned) in enumerate(zip(case.calls, plan(case), strict=False)):
         for leaf in leaves((call.args, call.kwargs)):
             plain: list[Any] = [Compute()] if isinstance(leaf, Compute) else [1.0] if type(leaf) is float else []
@@ -225,8 +227,13 @@ def smaller_sizes(case: Case) -> Iterator[Case]:
         equal = [site for site, value in found.items() if value == number]
         in_shapes = [site for site in equal if site in sizes]
         by_axis = itertools.groupby(sorted(in_shapes, key=_from_end(case)), _from_end(case))
-        groups = [equal, in_shapes, *(list(sites) for _, sites in by_axis), *([site] for site in equal)]
-        for group, lower in itertools.product(dict.fromkeys(map(tuple, filter(None, groups))), _lower(number)):
+        groups: list[list[Site]] = [
+            equal,
+            in_shapes,
+            *(list(sites) for _, sites in by_axis),
+            *([site] for site in equal),
+        ]
+        for group, lower in itertools.product(dict.fromkeys(tuple(g) for g in groups if g), _lower(number)):
             changes: dict[Site, int] = dict.fromkeys(group, lower)
             smaller = with_integers(case, changes)
             yield smaller
@@ -262,7 +269,7 @@ def smaller_factors(case: Case) -> Iterator[Case]:
 
 
 def smaller_arguments(case: Case) -> Iterator[Case]:
-    for site, number in integers(case).items():
+    for site in integers(case):
         if isinstance(site[0], int):
             yield from (with_integers(case, {site: other}) for other in (0, 1, -1))
 

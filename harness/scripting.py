@@ -11,7 +11,7 @@ from ttconform.reports import script
 
 
 def script_of(record: CaseFile) -> str:
-    """The bounds in it are those of the values as written; the script takes torch's results from the values as stored."""
+    """Its bounds are those of the values as written; its expected results come from the values as stored."""
     case, expected = record.case.tidied(), []
     values = {name: widened(materialise(tensor), tensor.dtype) for name, tensor in case.tensors.items()}
     for call, planned in zip(case.calls, planning.plan(case), strict=False):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ttconform import promises
 from ttconform.bench import Bench
@@ -16,23 +16,26 @@ from ttconform.twists import cases_of
 
 
 class Search:
-    def __init__(self, op: Op, bench: Bench, triage: Triage, seed: int, covered: Counter[str] | None = None) -> None:
-        self.op, self.bench, self.triage = op, bench, triage
+    """`covered` is what earlier runs have covered, and `starts` are run as they are, before any case is drawn."""
+
+    def __init__(
+        self, op: Op, bench: Bench, triage: Triage, seed: int, covered: Counter[str], starts: Iterable[Case] = ()
+    ) -> None:
+        self.op, self.bench, self.triage, self._starts = op, bench, triage, starts
         self.tally = Tally(op=op.name)
         self._structures: set[int] = set()
         dtypes = set(bench.facts.dtypes)
         drawn = stream(cases_of(op, bench.facts), f"{seed} {op.name}")
         self._drawn = (case for case in drawn if dtypes.issuperset(tensor.dtype for tensor in case.tensors.values()))
-        self.selector = Selector(
-            op, bench, self._drawn, f"{seed} {op.name}", triage.is_news, Counter() if covered is None else covered
-        )
+        self.selector = Selector(op, bench, self._drawn, f"{seed} {op.name}", triage.is_news, covered)
 
     def run(
         self, count: int | None, expired: Callable[[], bool], progress: Callable[[Tally], None] = lambda _: None
     ) -> None:
         """Until so many cases are judged, or the time has expired."""
         self.bench.restart()
-        for _ in itertools.islice(self._on_dry() if self.bench.is_dry else self._on_real(expired), count):
+        drawn = itertools.islice(self._on_dry() if self.bench.is_dry else self._on_real(expired), count)
+        for _ in itertools.chain(map(self._run, self._starts), drawn):
             progress(self.tally)
             if expired():
                 break

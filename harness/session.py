@@ -16,9 +16,10 @@ from ttconform import budget
 from ttconform.cases import Stack, Tally, Verdict
 from ttconform.cases.reading import closest
 from ttconform.devices import DeviceError, Target, choose, installed, spawner
+from ttconform.profiles import QUICK_OPS, TRIAGED
 from ttconform.reports import files, terminal
 from ttconform.reports.record import Record
-from ttconform.settings import QUICK_OPS, SHIPPED, SUITES, TRIAGED, Settings
+from ttconform.settings import SHIPPED, SUITES, Settings
 
 if TYPE_CHECKING:
     from ttconform.bench import Bench
@@ -164,6 +165,10 @@ class Run:
         if call.when == "call" and getattr(item, "run", None) is self:
             error = call.excinfo and call.excinfo.value
             broken = f"{item.name}: {error}" if isinstance(error, Exception) else ""
+            if item.tally and item.tally.findings:
+                from ttconform import details
+
+                details.add(item.tally.findings, self.bench)
             tally = msgspec.to_builtins(item.tally)
             report.ttconform = {
                 "tally": tally,

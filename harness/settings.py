@@ -7,15 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from ttconform import options, regressions, suites
+from ttconform.profiles import CASES
 
 SHIPPED, SUITES = (Path(str(package.__file__)).resolve().parent for package in (regressions, suites))
-# Cases for each op: on the dry device, and on a real one.
-CASES = {"quick": (300, 48), "ci": (2000, 240), "nightly": (20000, 3000)}
-# What `quick` has time for on a real device, from an empty kernel cache.
-QUICK_OPS = ("from_torch", "to_layout", "permute", "reshape", "reshape_on_device", "exp", "add", "matmul", "rms_norm")
-# The stacks whose faults the shipped regression files cover.
-TRIAGED = {(ttnn, "dry", chip) for ttnn in ("0.76.0", "0.81.1") for chip in options.CHIPS}
-TRIAGED |= {("0.76.0", "sim", "blackhole"), ("0.81.1", "sim", "blackhole")}
 
 
 class Settings(Struct, frozen=True):
@@ -29,6 +23,7 @@ class Settings(Struct, frozen=True):
     known: bool
     regressions: str
     out: str
+    starts: tuple[str, ...]
 
     @classmethod
     def of(cls, given: argparse.Namespace, folder: Path) -> "Settings":
@@ -45,6 +40,7 @@ class Settings(Struct, frozen=True):
             known=options.value(given, "known") == "on",
             regressions=str((folder / options.value(given, "regressions")).resolve()),
             out=str((folder / options.value(given, "out")).resolve()),
+            starts=tuple(str((folder / path).resolve()) for path in given.tt_from or ()),
         )
 
     def count(self, device: str) -> int | None:

@@ -7,7 +7,8 @@ from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Symptom, Values, Verdict
 from ttconform.cases.values import materialise
 from ttconform.neighbours import inputs
-from ttconform.plan import traits
+from ttconform.plan import plan, traits
+from ttconform.promises import exclusion
 
 # Runs that one shrink may make. They are counted, not timed, so that the result is repeatable.
 SCREEN_RUNS = 1500
@@ -35,7 +36,7 @@ class Shrinker:
     def shrink(
         self, case: Case, judgement: Judgement, enough: Callable[[Case, Judgement], bool] = lambda *_: False
     ) -> tuple[Case, Judgement]:
-        """`judgement` is that of the case in a new process, and so is the one returned, unless `enough` ends it early."""
+        """Both judgements come from a new process, unless `enough` ends the shrink early."""
         self.begin(case, judgement)
         if self.by_screen:
             path = [case, *self._descend(case, reduce.EVERYTHING, self._shows_on_screen)]
@@ -81,7 +82,18 @@ class Shrinker:
         yield from self._descend(path[-1], reduce.EVERYTHING, self._shows)
 
     def _descend(self, case: Case, moves: tuple[reduce.Move, ...], holds: Callable[[Case], bool]) -> Iterable[Case]:
-        return reduce.descend(case, moves, holds, self.bench.facts.grid)
+        """A call that the documentation promises stays one: that makes the better report."""
+        promised = self._is_promised(case)
+        return reduce.descend(
+            case, moves, lambda c: (not promised or self._is_promised(c)) and holds(c), self.bench.facts.grid
+        )
+
+    def _is_promised(self, case: Case) -> bool:
+        return not any(
+            exclusion(step.op, step.call, self.bench.facts.docs.get(step.op.name, ""))
+            for step in plan(case)
+            if not step.invalid
+        ) and all(t.rank for t in case.tensors.values())
 
     def _pinned(self, case: Case) -> list[Case]:
         """The inputs filled with their values at a wrong element, so that smaller tensors keep those."""
@@ -134,10 +146,8 @@ class Shrinker:
         judgement = self._screen(case)[0]
         if judgement.symptom.check == "invalid call" or judgement.symptom == self.symptom:
             return judgement.symptom == self.symptom or self.symptom.check == "invalid call"
-        return (
-            judgement.verdict in (Verdict.UNCHECKED, Verdict.PASS)
-            or self.symptom.check != "values"
-            and judgement.verdict is Verdict.WRONG
+        return judgement.verdict in (Verdict.UNCHECKED, Verdict.PASS) or (
+            self.symptom.check != "values" and judgement.verdict is Verdict.WRONG
         )
 
     def _shows(self, case: Case) -> bool:

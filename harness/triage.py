@@ -108,7 +108,7 @@ class Triage:
         return new is not None
 
     def _home(self, case: Case, judgement: Judgement) -> New | None:
-        """An error's condition names its cause. Wrong values of one class may have several, which their scopes tell apart."""
+        """An error's condition names its cause. Wrong values of one class may have several, told apart by scope."""
         alike = [new for new in self.new if new.judgement.symptom == judgement.symptom and new.status != "unshrunk"]
         own = traits(case, judgement.call)
         inside = next((new for new in alike if new.scope.holds(own)), None)
@@ -156,7 +156,7 @@ class Triage:
             self._shrink(joined, recurred)
 
     def _replay(self, case: Case) -> Judgement:
-        """Whether or not an earlier search replayed it, the process is new afterwards: that keeps this one repeatable."""
+        """The process is new afterwards even if an earlier search replayed it, which keeps this one repeatable."""
         judgement = self.bench.replay(case)
         if case not in self._replayed:
             self._replayed.add(case)

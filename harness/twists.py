@@ -12,7 +12,7 @@ from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Case, Facts, Placed, 
 from ttconform.cases.model import OUTPUT_KEYS, is_reference, leaves
 from ttconform.cases.values import poisoned
 from ttconform.declaration import Op, declared
-from ttconform.plan import is_valid, plan
+from ttconform.plan import INDICES, is_valid, plan
 from ttconform.strategies import chance, compute_configs, pick, sharded_memories
 
 T = TypeVar("T")
@@ -91,7 +91,7 @@ def _with_options(draw: st.DrawFn, case: Case, op: Op, facts: Facts) -> Case:
     if "dtype" in options and result.dtype in FLOATS and chance(draw, 5):
         dtype = pick(draw, FLOATS[:3] if result.layout == "tile" else FLOATS[:2])
         kwargs["dtype"], result = f"ttnn.{dtype}", result.but(dtype=dtype)
-    if "memory_config" in options and chance(draw, 2 if shards else 4):
+    if "memory_config" in options and result.on_device and chance(draw, 2 if shards else 4):
         memory: str | Sharded = pick(draw, ("dram", "l1"))
         if result.volume and (not chance(draw, 4) if shards else chance(draw, 4)):
             memory = draw(sharded_memories(result, facts.grid, like=shards))
@@ -170,6 +170,7 @@ def _some(draw: st.DrawFn, options: list[T], build: Callable[[T], Case], *, vali
     """The first of a few picks that is as valid as asked."""
     for _ in range(min(len(options), 4)):
         case = build(options.pop(pick(draw, range(len(options)))))
-        if is_valid(case) is valid:
+        # No device can be asked to check the values of indices.
+        if is_valid(case) is valid and plan(case)[-1].invalid != INDICES:
             return case
     return None

@@ -35,9 +35,10 @@ def sliced(
 
 def unpadded(x: Tensor, output_tensor_end: Sequence[int]) -> Tensor:
     require(len(output_tensor_end) == x.dim(), "one end for each dimension")
-    require(
-        all(-1 <= end < size for end, size in zip(output_tensor_end, x.shape, strict=True)), "ends inside the tensor"
-    )
+    for axis, (end, size) in enumerate(zip(output_tensor_end, x.shape, strict=True)):
+        require(-1 <= end < (size + -size % 32 if axis >= x.dim() - 2 else size), "ends inside the padded tensor")
+        if end >= size:
+            raise NotImplementedError("an end in the tile padding has no counterpart in torch")
     return x[tuple(slice(end + 1) for end in output_tensor_end)]
 
 
@@ -122,6 +123,8 @@ def per_column(weight: Tensor, x: Tensor) -> Tensor:
         return weight.flatten()
     while weight.dim() > x.dim() and weight.shape[0] == 1:
         weight = weight[0]
+    if weight.dim() and weight.shape[-1] > x.shape[-1] > 0 and (weight.shape[-1] - 1) // 32 == (x.shape[-1] - 1) // 32:
+        weight = weight[..., : x.shape[-1]]  # ttnn asks only that the padded widths match
     return weight.expand(x.shape)
 
 

@@ -63,9 +63,7 @@ class Quoter:
                 name += "_"
             self._names[function] = name
             if isinstance(node, ast.Lambda):
-                node = ast.FunctionDef(
-                    **{"name": name, "args": node.args, "body": [ast.Return(node.body)], "type_params": []}
-                )  # type: ignore[call-overload,unused-ignore]
+                node = ast.FunctionDef(name=name, args=node.args, body=[ast.Return(node.body)], type_params=[])  # type: ignore[call-overload,unused-ignore]
             assert isinstance(node, ast.FunctionDef)
             node.name, node.returns, node.decorator_list = name, None, []
             # Defaults were evaluated in a scope that is gone, so their values are written out.

@@ -98,7 +98,8 @@ class _Script:
             flat += f".reshape({shape})"
         else:
             repeats = -(-tensor.volume // len(tensor.values))
-            flat = f"torch.tensor({quote(list(tensor.values))}, dtype=torch.float64).repeat({repeats})[:{tensor.volume}].reshape({shape})"
+            flat = f"torch.tensor({quote(list(tensor.values))}, dtype=torch.float64)"
+            flat += f".repeat({repeats})[:{tensor.volume}].reshape({shape})"
         return f"{flat}.to({dtype})"
 
     def _upload(self, name: str, tensor: Tensor) -> list[str]:
@@ -114,7 +115,8 @@ class _Script:
             config = f"{name}_memory"
             extras += f", memory_config={config}"
         lines.append(
-            f"{name} = ttnn.from_torch({name}, dtype=ttnn.{tensor.dtype}, layout={LAYOUT_CONSTANTS[tensor.layout]}{extras})"
+            f"{name} = ttnn.from_torch({name}, dtype=ttnn.{tensor.dtype}, "
+            f"layout={LAYOUT_CONSTANTS[tensor.layout]}{extras})"
         )
         if tensor.on_device:
             checked = self.check == "upload" and not (self.seen and self.seen.dry)
@@ -187,7 +189,8 @@ class _Script:
     def _stale(self, result: Tensor, guarded: bool) -> list[str]:
         buffer = result.memory if isinstance(result.memory, str) else result.memory.buffer
         banks = "device.dram_grid_size().x" if buffer == "dram" else "device.core_grid.x * device.core_grid.y"
-        guard = f"ttnn.from_torch(torch.full([{banks}, 16], 7, dtype=torch.int32), device=device, memory_config={_memory(buffer)})"
+        guard = f"ttnn.from_torch(torch.full([{banks}, 16], 7, dtype=torch.int32), "
+        guard += f"device=device, memory_config={_memory(buffer)})"
         first, second = (self._upload(name, poisoned(result)) for name in ("stale", "more"))
         if not guarded:
             return ["# Stale memory may hold anything.", *first, "ttnn.deallocate(stale)"]
@@ -259,6 +262,8 @@ class _Script:
 def _memory(memory: Memory) -> str:
     if isinstance(memory, str):
         return f"ttnn.{memory.upper()}_MEMORY_CONFIG"
-    cores = f"ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord({memory.grid[0] - 1}, {memory.grid[1] - 1}))])"
+    corner = f"ttnn.CoreCoord({memory.grid[0] - 1}, {memory.grid[1] - 1})"
+    cores = f"ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), {corner})])"
     spec = f"ttnn.ShardSpec({cores}, {list(memory.shard)}, ttnn.ShardOrientation.{memory.orientation.upper()})"
-    return f"ttnn.MemoryConfig(ttnn.TensorMemoryLayout.{memory.sharded.upper()}_SHARDED, ttnn.BufferType.{memory.buffer.upper()}, {spec})"
+    layout = f"ttnn.TensorMemoryLayout.{memory.sharded.upper()}_SHARDED"
+    return f"ttnn.MemoryConfig({layout}, ttnn.BufferType.{memory.buffer.upper()}, {spec})"

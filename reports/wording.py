@@ -36,7 +36,8 @@ def title(symptom: Symptom) -> str:
 def memory(place: Memory) -> str:
     if isinstance(place, str):
         return place
-    return f"{place.sharded}-sharded {place.buffer} (grid {list(place.grid)}, shard {list(place.shard)}, {place.orientation})"
+    geometry = f"grid {list(place.grid)}, shard {list(place.shard)}, {place.orientation}"
+    return f"{place.sharded}-sharded {place.buffer} ({geometry})"
 
 
 def tensor(spec: Tensor) -> str:

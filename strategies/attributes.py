@@ -35,7 +35,7 @@ def memories() -> st.SearchStrategy[str]:
 
 
 @st.composite
-def value_patterns(draw: st.DrawFn, among: Sequence[str] = EVERYDAY, **domain: Any) -> Values:
+def value_patterns(draw: st.DrawFn, /, among: Sequence[str] = EVERYDAY, **domain: Any) -> Values:
     """A pattern and its seed. `low`, `high` and `whole` confine the values."""
     return Values(pick(draw, among), pick(draw, range(256)), **domain)
 
@@ -43,6 +43,7 @@ def value_patterns(draw: st.DrawFn, among: Sequence[str] = EVERYDAY, **domain: A
 @st.composite
 def tensors(
     draw: st.DrawFn,
+    /,
     shape: Shape | st.SearchStrategy[Shape] | None = None,
     *,
     dtypes: Sequence[str] = DTYPES,
@@ -51,7 +52,7 @@ def tensors(
     like: Tensor | None = None,
     **domain: Any,
 ) -> Tensor:
-    """A tensor of the given or any shape. `like` lends its dtype and layout; `low`, `high` and `whole` confine the values."""
+    """A tensor of the given or any shape. `like` lends dtype and layout; `low`, `high` and `whole` confine values."""
     size = shape if isinstance(shape, tuple) else draw(shapes() if shape is None else shape)
     if like:
         dtype, layout = like.dtype, layout or like.layout

@@ -48,10 +48,10 @@ def test_pow(draw: DrawFn) -> Any:
 
 def where_dtype(call: Bound) -> str | None:
     dtypes = {tensor.dtype for tensor in call.inputs}
-    return dtypes.pop() if len(dtypes) == 1 else None
+    return dtypes.pop() if len(dtypes) == 1 < len(call.inputs) else None
 
 
-@op(references.where, within=selected, options=ELEMENTWISE, dtype=where_dtype)
+@op(references.where, within=selected, options=ELEMENTWISE, dtype=where_dtype, layout=None)
 def test_where(draw: DrawFn) -> Any:
     full = draw(shapes())
     mask = draw(tensors(broadcast_shapes(full), dtypes=(*NUMBERS, "uint32"), low=0, high=1, whole=True))

@@ -4,7 +4,7 @@ from typing import Any
 
 from hypothesis.strategies import DrawFn
 
-from ttconform import op
+from ttconform import Limit, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, FORMATS, Bound, Placed
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.oracles import exact
@@ -61,6 +61,7 @@ def test_to_device(draw: DrawFn) -> Any:
     dtype=made_dtype,
     memory=lambda _: "host",
     layout=lambda call: "tile" if made_dtype(call) in BLOCK_FLOATS else call.x.layout,
+    limits=[Limit("BFLOAT8_B, BFLOAT4_B", lambda call: made_dtype(call) in BLOCK_FLOATS and call.x.layout != "tile")],
 )
 def test_to_dtype(draw: DrawFn) -> Any:
     return draw(tensors(memory="host")), f"ttnn.{draw(dtypes())}"

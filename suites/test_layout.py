@@ -62,7 +62,6 @@ def cast_dtype(call: Bound) -> str:
             "The output tensor will be in the same layout",
             lambda c: c.x.layout != "tile" and cast_dtype(c) in BLOCK_FLOATS,
         ),
-        Limit("list-table", lambda call: cast_dtype(call) == "fp8_e4m3"),
     ],
 )
 def test_typecast(draw: DrawFn) -> Any:
@@ -77,7 +76,9 @@ def test_typecast(draw: DrawFn) -> Any:
 
 @op(unchanged, within=exact, options=TILIZING, layout="tile", limits=[must_be("row_major"), BFLOAT16])
 def test_tilize(draw: DrawFn) -> Any:
-    return draw(tensors(layout="row_major"))
+    x = draw(tensors(layout="row_major"))
+    aligned = x.shape[:-2] + tuple(size + -size % TILE for size in x.shape[-2:])
+    return x if chance(draw, 4) else x.but(shape=aligned)
 
 
 @op(

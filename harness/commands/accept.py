@@ -45,11 +45,9 @@ class Acceptor:
         self.bench = functools.cache(lambda: open_bench(given))
 
     def known(self, path: Path, record: CaseFile) -> CaseFile | str:
-        seen = record.seen
-        if seen is None or (seen.scope is None and record.accepted is None):
-            if isinstance(seen := self._replayed(path), str):
-                return seen
-        assert seen.scope or record.accepted
+        seen = record.seen if record.seen and (record.seen.scope or record.accepted) else self._replayed(path)
+        if isinstance(seen, str):
+            return seen
         accepted = record.accepted or Accepted(seen.scope or Scope())
         return replace(
             record, seen=seen, accepted=replace(accepted, reason=self.reason or accepted.reason, fixed_in=None)
@@ -64,7 +62,7 @@ class Acceptor:
             return "it records no fault"
         judgement = bench.alone(file.record.case)
         if not file.is_fixed(judgement, bench.stack):
-            return f"not shown to be fixed: it was seen on {file.record.seen.stack}, and is {judgement.verdict} on {bench.stack}"
+            return f"not shown as fixed: seen on {file.record.seen.stack}; {judgement.verdict} on {bench.stack}"
         accepted = file.record.accepted or Accepted(file.record.seen.scope or Scope())
         return replace(
             file.record, accepted=replace(accepted, reason=self.reason or accepted.reason, fixed_in=bench.stack.ttnn)

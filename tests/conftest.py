@@ -1,0 +1,63 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ttconform.devices import DeviceError, choose
+
+BIN = Path(sys.executable).parent
+os.environ["TTCONFORM_OFFLINE"] = "1"
+
+
+class Shell:
+    """Runs the installed commands in an empty folder, as a user would."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "GITHUB_")) and k != "CI"}
+        self.environment = inherited | {"COLUMNS": "200"}
+
+    def start(self, program, *args, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": self.folder, **options}
+        return subprocess.Popen([BIN / program, *map(str, args)], env=self.environment | (env or {}), **options)
+
+    def call(self, program, *args, **options):
+        process = self.start(program, *args, **options)
+        out, err = process.communicate()
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def __call__(self, *args, **options):
+        return self.call("ttconform", *args, **options)
+
+    def summary(self, out="ttconform-out"):
+        return json.loads((self.folder / out / "summary.json").read_text())
+
+
+@pytest.fixture
+def ttconform(tmp_path):
+    return Shell(tmp_path)
+
+
+def _bench(kind):
+    from ttconform.bench import Bench
+
+    bench = Bench(choose(kind, "blackhole", download=False))
+    yield bench
+    bench.restart()
+
+
+@pytest.fixture(scope="session")
+def dry():
+    yield from _bench("dry")
+
+
+@pytest.fixture(scope="session")
+def sim():
+    try:
+        choose("sim", "blackhole", download=False)
+    except DeviceError as error:
+        pytest.skip(f"no simulator: {error}")
+    yield from _bench("sim")
