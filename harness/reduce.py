@@ -225,7 +225,7 @@ def smaller_sizes(case: Case) -> Iterator[Case]:
         yield with_integers(case, {site: min(number, cap) for site, number in sizes.items()})
     for number in sorted({number for number in found.values() if number > 1}, reverse=True):
         equal = [site for site, value in found.items() if value == number]
-        in_shapes = [site for site in equal if site in sizes]
+        in_shapes: list[Site] = [site for site in equal if site in sizes]
         by_axis = itertools.groupby(sorted(in_shapes, key=_from_end(case)), _from_end(case))
         groups: list[list[Site]] = [
             equal,
