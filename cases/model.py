@@ -182,7 +182,7 @@ class Case(Struct, frozen=True, eq=False, dict=True):
         return Case({new: self.tensors[old] for old, new in names.items() if old in self.tensors}, calls)
 
 
-class Bound(Struct, frozen=True):
+class Bound(Struct, frozen=True, dict=True):
     """A call whose tensor arguments are Tensors in place: what an op's rules are asked about."""
 
     args: tuple[Any, ...]
@@ -193,7 +193,7 @@ class Bound(Struct, frozen=True):
         bound = call.mapped(lambda leaf: tensors[leaf[1:]] if is_reference(leaf) else leaf)
         return cls(bound.args, bound.kwargs)
 
-    @property
+    @cached_property
     def inputs(self) -> list[Tensor]:
         given = [value for key, value in self.kwargs.items() if key not in OUTPUT_KEYS]
         return [leaf for leaf in leaves((self.args, given)) if isinstance(leaf, Tensor)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import tempfile
 import time
 from multiprocessing import Pipe
@@ -43,7 +44,7 @@ class Process:
 
     def receive(self, patience: float) -> Any:
         if not self._pipe.poll(TICK):
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(psutil.Error, ProcessLookupError):
                 self._wait(patience)
         try:
             return self._pipe.recv()
@@ -67,7 +68,7 @@ class Process:
         while not self._pipe.poll(TICK):
             before, used = used, sum(child.cpu_times()[:2])
             if child.status() == psutil.STATUS_ZOMBIE:
-                self._spawner.end(self.pid)  # a compiler that it left behind holds the pipe open
+                os.killpg(self.pid, signal.SIGKILL)  # a compiler that it left behind holds the pipe open
                 return
             if child.memory_info().rss > psutil.virtual_memory().total / 2:
                 raise Overgrown

@@ -143,7 +143,8 @@ def _ramp(tensor: Tensor) -> Values:
 
 def plainer_attributes(case: Case) -> Iterator[Case]:
     yield neighbours.with_memory(case, "dram")
-    for dtype in ("bfloat16", "float32", "int32"):
+    integral = any(FORMATS[tensor.dtype].range for tensor in list(case.tensors.values())[:1])
+    for dtype in ("bfloat16", "int32" if integral else "float32"):
         yield neighbours.with_dtype(case, dtype)
     yield neighbours.with_layout(case, "tile")
     for name, tensor in case.tensors.items():

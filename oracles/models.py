@@ -81,12 +81,18 @@ selected = Model(_nothing, (*PLAIN, "wide", "extreme", "infinite"), moves=True)
 
 
 def ulps(
-    count: float, *, float32: float | None = None, floor: float = 0, inputs: float = 0, infinite: bool = False
+    count: float,
+    *,
+    float32: float | None = None,
+    floor: float = 0,
+    absolute: float = 0,
+    inputs: float = 0,
+    infinite: bool = False,
 ) -> Model:
     """An element-wise op, to `count` units in the last place of its working format.
 
     `float32` is the count for that format, if it differs. `floor` is the size below which the error stays
-    that of a result this large. `inputs` lets each input be off by so many units first. With `infinite`,
+    that of a result this large, and `absolute` is the error of a polynomial fit. `inputs` lets each input be off by so many units first. With `infinite`,
     infinite inputs are judged too; the hardware defines them for sums and products alone.
     """
 
@@ -95,7 +101,7 @@ def ulps(
         if all(FORMATS[dtype].range for dtype in problem.dtypes):
             return _nothing(problem)
         units = float32 if precision == 24 and float32 is not None else count
-        error = units * (ulp(expected.abs().clamp(min=floor), precision) + TINY)
+        error = units * (ulp(expected.abs().clamp(min=floor), precision) + TINY) + absolute
         for tensor, spec in zip(problem.inputs, problem.call.inputs, strict=True):
             # An input that is wider than the working format is cut to it.
             cut = inputs + (working_precision(spec.dtype) > precision or bool(FORMATS[spec.dtype].range))

@@ -22,7 +22,9 @@ BROADCAST = [Limit("The size of dimensions higher than 5 must match", broadcasts
 test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(1, float32=3), feeds=True)
 test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
 test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(1, float32=3), feeds=True)
-test_softplus = unary("softplus", references.softplus, within=ulps(2, float32=8, floor=1))
+# The float32 kernel is a polynomial of degree 8 whose constant term alone is 4.2e-5 below ln 2.
+# The bfloat16 one cuts the tail below -5, where the result is under 2**-7, to zero.
+test_softplus = unary("softplus", references.softplus, within=ulps(1, floor=1, absolute=2**-14))
 test_add = binary(
     "add", torch.add, within=ulps(1, infinite=True), among=(*NUMBERS, "uint32", "uint16"), limits=BROADCAST
 )
