@@ -30,7 +30,7 @@ from ttconform.cases.model import (
 from ttconform.cases.scope import Scope
 
 FORMAT = 1
-PATTERNS = ("ramp", "small", "noise", "positive", "negative", "wide", "extreme", "infinite", "special")
+PATTERNS = ("ramp", "small", "sparse", "noise", "positive", "negative", "wide", "extreme", "infinite", "special")
 MOST_BYTES = 4 * 2**20
 MOST_ELEMENTS = 2**30  # stored, over all tensors of a file
 MOST_CALLS = 1000

@@ -26,6 +26,8 @@ def float_pattern(name: str, count: int, seed: int) -> torch.Tensor:
     bits = hashed(count, seed)
     if name == "small":
         return (bits % 5 - 2).double()
+    if name == "sparse":
+        return ((bits % 8 == 0).long() - (bits % 8 == 1).long()).double()
     reach = {"wide": 20, "extreme": 126}.get(name, 2)
     exponent = 127 - reach + (bits >> 24) * 2 * reach // 256
     if name in ("positive", "negative"):
@@ -48,6 +50,8 @@ def integer_pattern(name: str, count: int, seed: int, least: int, most: int) -> 
     if name in ("extreme", "infinite", "special"):
         edges = [least, most, least + 1, most - 1, 0, 1, most // 2 + 1, min(2**24 + 1, most)]
         return torch.tensor(edges)[bits % len(edges)].double()
+    if name == "sparse":
+        return ((bits % 8 == 0).long() - (bits % 8 == 1).long()).clamp(min=least).double()
     spans = {"small": (-2, 2), "noise": (-1000, 1000), "positive": (1, 30000), "negative": (-30000, 3)}
     low, high = spans.get(name, (least, most))
     low, high = max(low, least), min(high, most)

@@ -24,7 +24,7 @@ def block_step(sizes: torch.Tensor, dtype: str) -> torch.Tensor:
     blocks = F.pad(rows, (0, -rows.shape[-1] % BLOCK)).unflatten(-1, (-1, BLOCK))
     largest = blocks.amax(-1, keepdim=True)
     # Rounding may carry the largest into the next binade, which doubles the step of the whole block.
-    step = ulp(largest * (1 + 2.0**-8), FORMATS[dtype].precision).where(largest < OVERFLOW, math.inf)
+    step = ulp(largest * (1 + 2.0**-7), FORMATS[dtype].precision).where(largest < OVERFLOW, math.inf)
     return step.expand_as(blocks).flatten(-2)[..., : rows.shape[-1]].reshape(sizes.shape)
 
 

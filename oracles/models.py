@@ -136,7 +136,10 @@ def engine_error(problem: Problem, config: Compute, *, terms: int, passes: int =
     phases = list(FIDELITY).index(config.fidelity) + 1
     roundings = (phases + 1) * -(-terms // 16)
     between = 2.0**-10 if config.fp32 and problem.precision == 24 else 2.0**-7
-    return passes * (operands + between) + roundings * (2.0**-11 if config.fp32 else 2.0**-8)
+    if config.fp32:
+        return passes * (operands + between) + 2.0**-10 + roundings * 2.0**-23
+    # Independent roundings add in quadrature, until the sum is so large that its terms start to vanish.
+    return passes * (operands + between) + (math.sqrt(roundings) + roundings**2 / 2**13) * 2.0**-8
 
 
 def accumulation(
@@ -165,7 +168,7 @@ def accumulation(
             error = error + count * ulp(scale.max(), min(coarse)) * (count > 1 or problem.dtype in BLOCK_FLOATS)
         return error + TINY
 
-    return Model(slack, (*PLAIN, "small", "wide"))
+    return Model(slack, (*PLAIN, "small", "sparse", "sparse", "wide"))
 
 
 def _small_integers(values: torch.Tensor) -> bool:
