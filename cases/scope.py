@@ -11,6 +11,7 @@ from ttconform.cases.dtypes import FORMATS, TILE
 from ttconform.cases.model import OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values, leaves
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
+USUAL_RANK = "2-4"
 LARGE = 64 * TILE * TILE  # stored elements from which a core may get more than one tile
 
 
@@ -40,7 +41,7 @@ class Traits(Struct, frozen=True):
             layout=frozenset(tensor.layout for tensor in tensors),
             memory=_beyond({sharding.kind(memory) for memory in call.memories}, "dram"),
             edge=frozenset({"empty"}) if "empty" in edges else _beyond(edges, "aligned"),
-            rank=_beyond({_rank(tensor) for tensor in tensors}, "2-4"),
+            rank=_beyond({_rank(tensor) for tensor in tensors}, USUAL_RANK),
             extras=frozenset(extras),
         )
 
@@ -60,17 +61,19 @@ class Scope(Data, frozen=True):
 
     @classmethod
     def around(cls, traits: Traits) -> "Scope":
-        return cls(**{axis: (traits.label(axis),) for axis in AXES}, needs=tuple(sorted(traits.extras)))
+        return cls((), (), (), (), (), tuple(sorted(traits.extras))).including(traits)
 
     def holds(self, traits: Traits) -> bool:
         return traits.extras.issuperset(self.needs) and all(self._takes(axis, traits) for axis in AXES)
 
     def including(self, traits: Traits) -> "Scope":
-        wider = {
+        wider: dict[str, tuple[str, ...] | None] = {
             axis: tuple(sorted({*getattr(self, axis), traits.label(axis)}))
             for axis in AXES
             if not self._takes(axis, traits)
         }
+        if USUAL_RANK in traits.rank:
+            wider["rank"] = None  # ttnn brings other ranks to these, so only a fault of those others is one of rank
         return replace(self, **wider, needs=tuple(need for need in self.needs if need in traits.extras))
 
     def _takes(self, axis: str, traits: Traits) -> bool:
@@ -89,7 +92,7 @@ def _edge(tensor: Tensor) -> str:
 
 
 def _rank(tensor: Tensor) -> str:
-    return str(tensor.rank) if tensor.rank < 2 else "2-4" if tensor.rank <= 4 else "5-8"
+    return str(tensor.rank) if tensor.rank < 2 else USUAL_RANK if tensor.rank <= 4 else "5-8"
 
 
 def _extras(tensor: Tensor) -> Iterable[str]:

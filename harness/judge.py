@@ -70,7 +70,7 @@ def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]
         return _accepted(planned)
     elif verdict is Verdict.REFUSED:
         why = promises.exclusion(planned.op, bound, docs.get(name, ""))
-        if why and stage == "call":
+        if why and (stage == "call" or any(result.dtype in promises.SPECIAL_DTYPES for result in planned.results)):
             verdict, text = Verdict.UNSUPPORTED, f"{text} (excluded by the documentation: {why})"
         elif stage != "call":
             verdict, text = Verdict.WRONG, f"the result cannot be read back: {text}"

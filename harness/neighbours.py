@@ -70,9 +70,12 @@ def refitted(case: Case, grid: Grid) -> Case:
 
 
 def _fit(tensor: Tensor, grid: Grid) -> Tensor:
+    """A shard of rows may be wider than the tensor for the sake of alignment, so one that fits is left alone."""
     spec = tensor.memory
     return (
-        tensor.but(memory=fitted(spec, tensor, grid)) if isinstance(spec, Sharded) and misfit(spec, tensor) else tensor
+        tensor.but(memory=fitted(spec, tensor, grid))
+        if isinstance(spec, Sharded) and (tensor.layout == "tile" or misfit(spec, tensor))
+        else tensor
     )
 
 

@@ -272,7 +272,7 @@ def smaller_factors(case: Case) -> Iterator[Case]:
 def smaller_arguments(case: Case) -> Iterator[Case]:
     for site in integers(case):
         if isinstance(site[0], int):
-            yield from (with_integers(case, {site: other}) for other in (0, 1, -1))
+            yield from (with_integers(case, {site: other}) for other in (0, 1))
 
 
 def _groups(names: list[str]) -> list[list[str]]:

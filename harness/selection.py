@@ -22,7 +22,7 @@ FIRST_LOOK = 300  # cases screened before the first is chosen
 LOOK = 30  # and before each later one
 POOL = 600
 BYPASS = 8  # one structure in so many goes to the device unscreened, for the screen's blind spots
-VARIANTS = 5  # sets of values for each structure
+VARIANTS = {True: 3, False: 6}  # further sets of values for a structure, by whether the op only moves them
 MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
 
 
@@ -37,7 +37,9 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     dtype, layout, memory, edge, rank = map(own.label, AXES)
     before = case.calls[0].op if index else ""
     row = call.x.plane[1] * FORMATS[call.x.dtype].size if call.inputs else 0
+    made, given = (sum(math.prod(t.plane) for t in group) for group in (plan(case)[index].results, call.inputs[:1]))
     details = [
+        f"{layout} grows {(made > given) - (made < given)} {bool(call.inputs) and call.x.shape[-1:] == call.x.plane[1:]}",
         f"{dtype} {layout} {edge}",
         f"{layout} {memory} {edge}",
         f"{layout} rank {rank}",
@@ -54,7 +56,7 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
             ragged = [bool(size % side) for size, side in zip(tensor.plane, spec.shard, strict=True)]
             details.append(f"{layout} {spec.sharded} {spec.orientation} {ragged}")
     steps = ">".join(dict.fromkeys(route))
-    return [steps, *(f"{steps} | {detail}" for detail in details[:2]), *details, *dict.fromkeys(leaves(route))]
+    return [steps, *(f"{steps} | {detail}" for detail in details[:3]), *details, *dict.fromkeys(leaves(route))]
 
 
 def _differs(a: tuple[int, ...], b: tuple[int, ...]) -> str:
@@ -94,7 +96,7 @@ class Selector:
                 yield self._best()
 
     def variants(self, case: Case) -> Iterator[Case]:
-        for _ in range(VARIANTS if stored(case) <= LARGE else 1):
+        for _ in range(VARIANTS[self.op.within.moves] if stored(case) <= LARGE else 1):
             yield revalued(case, self.op, self._random.choice)
 
     def _screen(self, case: Case) -> bool:

@@ -1,10 +1,12 @@
 """Shrinking: the smallest case that still has a symptom, for as few compiles as can be."""
 
+import itertools
 from collections.abc import Callable, Iterable
 
 from ttconform import reduce
 from ttconform.bench import Bench
-from ttconform.cases import Case, Judgement, Symptom, Values, Verdict
+from ttconform.cases import TILE, Case, Judgement, Symptom, Values, Verdict
+from ttconform.cases.sharding import kind
 from ttconform.cases.values import materialise
 from ttconform.neighbours import inputs
 from ttconform.plan import plan, traits
@@ -27,6 +29,7 @@ class Shrinker:
         self.on_device: dict[Case, Judgement] = {}
         self.on_screen: dict[Case, tuple[Judgement, tuple[str, ...]]] = {}
         self.by_screen = False  # the screen shows the symptom, and the device has agreed so far
+        self._likenesses: dict[Case, object] = {}
         self._hangs = self._deaths = 0
 
     def begin(self, case: Case, judgement: Judgement) -> None:
@@ -150,12 +153,32 @@ class Shrinker:
             self.symptom.check != "values" and judgement.verdict is Verdict.WRONG
         )
 
+    def _is_dominated(self, case: Case) -> bool:
+        """A case that lacked the symptom is the same but for larger sizes, so this one is not worth a compile."""
+        sound = (other for other, found in self.on_device.items() if found.symptom != self.symptom)
+        return any(self._likeness(other) == self._likeness(case) and _covers(other, case) for other in sound)
+
+    def _likeness(self, case: Case) -> object:
+        if case not in self._likenesses:
+            contents = repr(
+                [(tensor.values, tensor.padding, tensor.dtype, kind(tensor.memory)) for tensor in case.tensors.values()]
+            )
+            self._likenesses[case] = (self._screen(case)[1], traits(case, len(plan(case)) - 1), contents)
+        return self._likenesses[case]
+
     def _shows(self, case: Case) -> bool:
         if case not in self.on_device and (
-            len(self.on_device) > DEVICE_RUNS or self.spent or not self._plausible(case)
+            len(self.on_device) > DEVICE_RUNS or self.spent or not self._plausible(case) or self._is_dominated(case)
         ):
             return False
         return self._counts(case, self.judgement(case))
 
     def _counts(self, case: Case, judgement: Judgement) -> bool:
         return judgement.symptom == self.symptom and self.wanted(case, judgement)
+
+
+def _covers(large: Case, small: Case) -> bool:
+    """The same tile edges on no fewer elements along each dimension."""
+    pairs = zip(large.tensors.values(), small.tensors.values(), strict=True)
+    sizes = [pair for a, b in pairs for pair in itertools.zip_longest(a.shape[::-1], b.shape[::-1], fillvalue=1)]
+    return all(a >= b and (a % TILE == 0) == (b % TILE == 0) for a, b in sizes) and any(a > b for a, b in sizes)

@@ -1,7 +1,7 @@
 """What becomes of each fault that a search meets: it is excused, folded into a finding, or shrunk into a new one."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,6 +26,7 @@ class New:
     dry: bool = False
     status: str = "new"
     hits: int = 1
+    routes: set[frozenset[str]] = field(default_factory=set)
 
     def fold(self, case: Case, judgement: Judgement) -> None:
         self.scope = self.scope.including(traits(case, judgement.call))
@@ -108,13 +109,16 @@ class Triage:
         return new is not None
 
     def _home(self, case: Case, judgement: Judgement) -> New | None:
-        """An error's condition names its cause. Wrong values of one class may have several, told apart by scope."""
+        """An error's condition names its cause. Wrong values may have several, told apart by scope and route."""
         alike = [new for new in self.new if new.judgement.symptom == judgement.symptom and new.status != "unshrunk"]
         own = traits(case, judgement.call)
-        inside = next((new for new in alike if new.scope.holds(own)), None)
-        if inside or (judgement.symptom.check == "values" and len(alike) < MOST_ALIKE):
-            return inside
-        return alike[-1] if alike else None
+        inside = [new for new in alike if new.scope.holds(own)]
+        if judgement.symptom.check == "values" and len(alike) < MOST_ALIKE:
+            return next((new for new in inside if self._route(case) in new.routes), None)
+        return next(iter(inside or alike), None)
+
+    def _route(self, case: Case) -> frozenset[str]:
+        return frozenset(step.partition(":")[0] for step in self.bench.screened(case)[1])
 
     def _shrink(self, case: Case, judgement: Judgement) -> None:
         start, first = case, judgement
@@ -129,6 +133,7 @@ class Triage:
         case, judgement = shrinker.shrink(case, judgement, enough=lambda *seen: self._home(*seen) is not None)
         if home := self._home(case, judgement):
             home.fold(start, first)
+            home.routes.add(self._route(start))
             return
         new = self._keep(
             New(
@@ -137,6 +142,8 @@ class Triage:
         )
         new.scope, new.matters = explain(case, judgement, shrinker)
         new.scope = new.scope.including(traits(start, first.call))
+        if judgement.symptom.check == "values":
+            new.routes = {self._route(start), self._route(case)}
 
     def _upload_alone(self, case: Case, judgement: Judgement) -> tuple[Case, Judgement]:
         """The same fault with no op in it, so that the searches of all ops come to one file."""

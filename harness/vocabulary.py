@@ -31,7 +31,7 @@ def unary(
         return draw(tensors(dtypes=among, **domain or {}))
 
     def makes(result: Tensor) -> Tensor | None:
-        return result if result.dtype in FLOATS and result.layout == "tile" else None
+        return result if result.dtype in FLOATS[:2] and result.layout == "tile" else None
 
     return Op(name, draw_one, reference, within, **{"options": ELEMENTWISE, "makes": makes if feeds else None, **rules})
 

@@ -39,8 +39,8 @@ def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, m
     indices = wrong.flatten().nonzero().flatten()
     sample = indices[:: -(-len(indices) // MOST_INDICES)]
     kinds = {
-        "non-finite": wrong & ~(got.isfinite() & expected.isfinite()),
-        "gross": wrong & (distance > torch.maximum(expected.abs() / 32, 4 * bound)),
+        "non-finite": wrong & ~got.isfinite(),
+        "gross": wrong & ~(distance <= torch.maximum(expected.abs() / 32, 4 * bound).clamp(max=OVERFLOW)),
         "precision": wrong,
     }
     kind, worst = next((kind, mask) for kind, mask in kinds.items() if mask.any())

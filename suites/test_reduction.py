@@ -7,8 +7,9 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
-from ttconform.cases import Bound, Sharded, Tensor
+from ttconform.cases import Bound, Compute, Sharded, Tensor
 from ttconform.oracles import Problem, accumulation, references, regrouped, selected
+from ttconform.oracles.formats import ulp
 from ttconform.oracles.models import Model
 from ttconform.strategies import chance, cuts, dims, permutations, pick, shapes, tensors
 
@@ -61,7 +62,19 @@ def test_sum(draw: DrawFn) -> Any:
     return x, dim, keepdim, {"scalar": pick(draw, (2.0, 0.5, -1.0))} if x.dtype != "int32" and chance(draw, 8) else {}
 
 
-@op(references.largest, within=picked, options=CONFIGURABLE, layout=reduced_layout, limits=SHARDED)
+def as_the_engine_holds_it(problem: Problem) -> torch.Tensor:
+    """The matrix engine cuts float32 to 11 bits, or to 8 without float32 accumulation."""
+    bits = 11 if problem.config(Compute()).fp32 else 8
+    return regrouped.slack(problem) + ulp(problem.expected, bits) * (problem.call.x.dtype == "float32")
+
+
+@op(
+    references.largest,
+    within=Model(as_the_engine_holds_it, selected.patterns, moves=True),
+    options=CONFIGURABLE,
+    layout=reduced_layout,
+    limits=SHARDED,
+)
 def test_max(draw: DrawFn) -> Any:
     return reduction(draw)
 
