@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ttconform.cases.model import Case, Data
+from ttconform.cases.model import Case, Data, Tensor
 from ttconform.cases.outcome import Stack
 from ttconform.cases.scope import Scope
 from ttconform.cases.verdicts import Judgement, Misses, Symptom, Verdict
@@ -76,6 +76,9 @@ class Finding(Struct, kw_only=True):
     misses: Misses | None = None
     script: str = ""  # shows it with torch and ttnn alone
     hits: int = 1  # cases that showed it
+    matters: str = ""  # as in Seen, with what this run adds
+    result: Tensor | None = None  # how the result that has the misses is laid out
+    cell: str = ""  # its key in Tally.support, if the call is valid
 
     @property
     def known(self) -> bool:
@@ -87,6 +90,7 @@ class Tally(Struct, kw_only=True):
 
     op: str
     replay: bool = False
+    cleared: str = ""  # the digest of the replayed case, if that was judged and showed no fault
     cases: dict[str, int] = {}  # by verdict
     structures: int = 0
     screened: int = 0  # drawn cases that were tried on the screen

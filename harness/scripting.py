@@ -1,40 +1,83 @@
 """What a standalone script has to know of a case's ops."""
 
+import re
+
 import torch
 from msgspec.structs import replace
 
 from ttconform import plan as planning
-from ttconform.cases import FORMATS, CaseFile, Tensor
+from ttconform.bench import Bench
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Call, Case, CaseFile, Tensor, Verdict
 from ttconform.cases.values import materialise, widened
 from ttconform.judge import expectations
+from ttconform.oracles.compare import acceptable
+from ttconform.oracles.formats import HUGE
+from ttconform.plan import Planned
+from ttconform.promises import exclusion
 from ttconform.reports import script
 
+OF_VALUES = ("values", "output tensor", "damage")  # the checks that need them
 
-def script_of(record: CaseFile) -> str:
-    """Its bounds are those of the values as written; its expected results come from the values as stored."""
-    case, expected = record.case.tidied(), []
-    values = {name: widened(materialise(tensor), tensor.dtype) for name, tensor in case.tensors.items()}
-    for call, planned in zip(case.calls, planning.plan(case), strict=False):
+
+def script_of(record: CaseFile, bench: Bench) -> str:
+    """The bench runs no kernel here. Raises Unquotable if a reference that the script needs has no source."""
+    case, seen, expected = record.case.tidied(), record.seen, []
+    by_values = not seen or (seen.verdict is Verdict.WRONG and seen.check in OF_VALUES)
+    values = {name: _stored(tensor, bench) for name, tensor in case.tensors.items() if by_values}
+    for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
         op, bound, results = planned.op, planned.call, planned.results
+        if planned.invalid:
+            expected.append(script.Expectation(planned.invalid, l1_small=op.l1_small))
+            break
+        doc, comparison = bench.facts.docs.get(op.name, ""), _comparison(call, planned, values) if by_values else None
         promised = [
             {
-                "dtype": planning.result_dtype(op, bound, index),
-                "layout": planning.result_layout(op, bound, index),
+                "dtype": planning.result_dtype(op, bound, place),
+                "layout": planning.result_layout(op, bound, place),
                 "memory": planning.asked_memory(op, bound),
             }
-            for index in range(len(results))
+            for place in range(len(results))
         ]
-        found = expectations(op, call, bound, values, [result.dtype for result in results]) if results else []
-        if call.result and found:
-            values[call.result] = _stored(found[0][0], results[0])
-        given = planning.as_given(call)
         expected.append(
             script.Expectation(
-                op.reference, given, planned.invalid, results, promised, found, op.judged_as, op.in_place, op.l1_small
+                excluded=exclusion(op, bound, doc) or "",
+                results=results,
+                single=len(results) == 1 and _returns_a_tensor(op.name, doc),
+                promised=promised,
+                comparison=comparison if not seen or index == seen.call else None,
+                l1_small=op.l1_small,
             )
         )
     return script.render(replace(record, case=case), expected)
 
 
-def _stored(values: torch.Tensor, spec: Tensor) -> torch.Tensor:
-    return widened(values.to(getattr(torch, FORMATS[spec.dtype].torch)), spec.dtype)
+def _returns_a_tensor(op: str, doc: str) -> bool:
+    """If in doubt, a script takes a list too."""
+    returns = doc.partition("Returns:")[2].strip().partition("\n")[0]
+    return bool(re.match(r"(ttnn|torch)\.Tensor:", returns)) and not op.endswith(("_bw", "split", "chunk"))
+
+
+def _comparison(call: Call, planned: Planned, values: dict[str, torch.Tensor]) -> script.Comparison:
+    """Adds the call's result to `values`."""
+    op, results = planned.op, planned.results
+    args, kwargs = planning.arguments(call, values)
+    answer = op.reference(*args, **kwargs)
+    found = expectations(op, call, planned.call, values, [result.dtype for result in results])
+    ordinary = all((tensor.abs() < HUGE).all() for tensor in (*values.values(), *(t for pair in found for t in pair)))
+    listed = not isinstance(answer, torch.Tensor)
+    if call.result and results:
+        dtype = results[0].dtype
+        values[call.result] = widened((answer[0] if listed else answer).to(getattr(torch, FORMATS[dtype].torch)), dtype)
+    test = None if ordinary else acceptable
+    return script.Comparison(
+        op.reference, planning.as_given(call), found, listed, op.judged_as, op.in_place, test, op.within.moves
+    )
+
+
+def _stored(tensor: Tensor, bench: Bench) -> torch.Tensor:
+    """Only ttnn can tell how it rounds to the formats that torch lacks."""
+    if tensor.dtype in (*BLOCK_FLOATS, "fp8_e4m3") and tensor.volume and tensor.memory != "torch":
+        case = Case.of("to_torch", tensor.but(memory="host"))
+        for step in bench.screen.run(case, [()], patience=10).steps:
+            return torch.from_numpy(step.stored["x"])
+    return widened(materialise(tensor), tensor.dtype)

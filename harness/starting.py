@@ -1,16 +1,58 @@
-"""Cases that a search starts from, before it draws any."""
+"""Cases that a search starts from, before it draws any: given files, and their neighbours."""
 
-from collections.abc import Iterator
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ttconform import neighbours, variations
 from ttconform.cases import Case, Facts
+from ttconform.cases.reading import BadFile
 from ttconform.declaration import Op
 from ttconform.known import File
 from ttconform.settings import Settings
 
+NEIGHBOURS = 16  # of each case
+
+
+@functools.cache
+def files(starts: tuple[str, ...]) -> list[File]:
+    """Raises BadFile for a file that cannot be read, and for a folder with none."""
+    found: list[File] = []
+    for start in map(Path, starts):
+        paths = sorted(start.rglob("*.toml")) if start.is_dir() else [start]
+        if not paths:
+            raise BadFile(f"{start}: there is no case file in this folder")
+        found += map(File.read, paths)
+    return found
+
 
 def cases(op: Op, facts: Facts, settings: Settings) -> Iterator[Case]:
-    for start in map(Path, settings.starts):
-        for path in sorted(start.rglob("*.toml")) if start.is_dir() else [start]:
-            if (file := File.read(path)).op == op.name:
-                yield file.checked().record.case
+    """Every given case of the op, then a neighbour of each in turn, so that a budget is shared among them."""
+    given = list(dict.fromkeys(file.checked().record.case for file in files(settings.starts) if file.op == op.name))
+    near = [itertools.islice(variations.usable(case, _around(case), facts), NEIGHBOURS) for case in given]
+    yield from given
+    seen = set(given)
+    for case in _in_turn(near):
+        if case not in seen:
+            seen.add(case)
+            yield case
+
+
+def _around(case: Case) -> Iterator[Case]:
+    return _in_turn(
+        [
+            variations.sizes(case),
+            neighbours.other_dtypes(case),
+            variations.layouts(case),
+            variations.memories(case, ("dram", "l1", "height")),
+            variations.edges(case),
+            variations.values(case),
+            neighbours.equal_volumes(case),
+            variations.extras(case),
+        ]
+    )
+
+
+def _in_turn(streams: Iterable[Iterator[Case]]) -> Iterator[Case]:
+    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(*streams)))

@@ -6,12 +6,29 @@ from typing import Any
 import msgspec
 
 from ttconform.cases import atomic
+from ttconform.cases.reading import BadFile
+from ttconform.reports import page, support, tables
 from ttconform.reports.record import Record
 
 
 def write(record: Record, folder: Path) -> None:
     atomic.write(folder / "summary.json", msgspec.json.format(msgspec.json.encode(summary(record))) + b"\n")
     atomic.write(folder / "record.json", msgspec.json.encode(record))
+    matrix = support.Matrix(record)
+    atomic.write(folder / "report.html", page.render(record, matrix))
+    atomic.write(folder / "support.md", tables.markdown(matrix, record.stack))
+    atomic.write(folder / "support.csv", tables.csv(matrix))
+
+
+def read(path: Path) -> Record:
+    """The record of a run, from its output folder or its record.json."""
+    path = path / "record.json" if path.is_dir() else path.with_name(path.name.replace("summary.json", "record.json"))
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Record)
+    except OSError as error:
+        raise BadFile(f"{path}: {error.strerror}; name the output folder of a run") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadFile(f"{path}: not the record of a run: {error}") from None
 
 
 def summary(record: Record) -> dict[str, Any]:

@@ -1,15 +1,22 @@
 """The source of a Python function and of all that it refers to, for a script that cannot import it."""
 
 import ast
+import builtins
 import copy
 import functools
 import inspect
+import itertools
 import math
+import re
 import sys
 import types
 from typing import Any
 
 NAMESPACES = ("torch", "torch.nn.functional", "torch.special", "torch.linalg", "operator", "math")
+# The names that a script gives to its own values.
+TAKEN = re.compile(
+    r"[xyzw]|[tr]\d+|torch_([xyzw]|[tr]\d+)|results?|expected|allowed|got|device|read|check|stale|more|guards?|compute"
+)
 
 
 class Unquotable(Exception):
@@ -17,8 +24,9 @@ class Unquotable(Exception):
 
 
 @functools.lru_cache(maxsize=64)
-def _tree(module: types.ModuleType | types.FunctionType) -> ast.Module:
-    return ast.parse("".join(inspect.findsource(module)[0]))
+def _functions(module: types.ModuleType | types.FunctionType) -> list[ast.FunctionDef | ast.Lambda]:
+    tree = ast.parse("".join(inspect.findsource(module)[0]))
+    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
 
 
 class Quoter:
@@ -45,10 +53,11 @@ class Quoter:
             self.imports.add("import functools")
             given = ", ".join(map(self.expression, (value.func, *value.args)))
             return f"functools.partial({given}, **{self.expression(value.keywords)})"
-        for space in filter(None, map(sys.modules.get, NAMESPACES)):
-            for name in (getattr(value, "__name__", ""), getattr(value, "__name__", "").partition("_")[2]):
-                if getattr(space, name, None) is value:
-                    return f"{self.expression(space)}.{name}"
+        own = getattr(value, "__name__", "")
+        for title, name in itertools.product(NAMESPACES, (own, own.partition("_")[2], own.replace("_", ""))):
+            if getattr(sys.modules.get(title), name, None) is value:
+                self.imports.add(f"import {title.partition('.')[0]}")
+                return f"{title}.{name}"
         if getattr(value, "__objclass__", None) is not None and hasattr(sys.modules["torch"].Tensor, value.__name__):
             return f"torch.Tensor.{value.__name__}"
         if isinstance(value, types.FunctionType):
@@ -59,7 +68,7 @@ class Quoter:
         if function not in self._names:
             node = copy.deepcopy(_node(function))
             name = node.name if isinstance(node, ast.FunctionDef) else "reference"
-            while name in self._names.values() or name in ("x", "y", "z", "w", "result", "expected", "device"):
+            while name in self._names.values() or TAKEN.fullmatch(name) or hasattr(builtins, name):
                 name += "_"
             self._names[function] = name
             if isinstance(node, ast.Lambda):
@@ -68,6 +77,11 @@ class Quoter:
             node.name, node.returns, node.decorator_list = name, None, []
             # Defaults were evaluated in a scope that is gone, so their values are written out.
             node.args.defaults = [ast.Name(self.expression(value)) for value in function.__defaults__ or ()]
+            keywords = function.__kwdefaults__ or {}
+            node.args.kw_defaults = [
+                ast.Name(self.expression(keywords[arg.arg])) if arg.arg in keywords else None
+                for arg in node.args.kwonlyargs
+            ]
             node.body = node.body[1:] if ast.get_docstring(node) and node.body[1:] else node.body
             self.definitions.append(ast.unparse(ast.fix_missing_locations(_Resolver(self, function, node).visit(node))))
         return self._names[function]
@@ -76,11 +90,7 @@ class Quoter:
 def _node(function: types.FunctionType) -> ast.FunctionDef | ast.Lambda:
     code = function.__code__
     try:
-        nodes = [
-            node
-            for node in ast.walk(_tree(inspect.getmodule(function) or function))
-            if isinstance(node, ast.FunctionDef | ast.Lambda)
-        ]
+        nodes = _functions(inspect.getmodule(function) or function)
     except OSError:
         raise Unquotable(f"the source of {function.__qualname__} is not at hand") from None
 
@@ -95,7 +105,9 @@ def _node(function: types.FunctionType) -> ast.FunctionDef | ast.Lambda:
         }
         return -len(words ^ {*code.co_names, *code.co_varnames, *code.co_freevars})
 
-    return max(filter(starts_here, nodes), key=likeness)
+    if not (found := list(filter(starts_here, nodes))):
+        raise Unquotable(f"the source of {function.__qualname__} is not at hand")
+    return max(found, key=likeness)
 
 
 class _Resolver(ast.NodeTransformer):

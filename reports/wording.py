@@ -1,5 +1,6 @@
 """A case and a symptom in words."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ttconform.cases import Call, Case, Compute, Memory, Placed, Symptom, Tensor, Values, Verdict
@@ -71,3 +72,18 @@ def case(whole: Case, blamed: int = -1) -> list[str]:
     marks = ["    <- this call" * (index == blamed and len(whole.calls) > 1) for index in range(len(whole.calls))]
     lines = [f"{name} = {tensor(spec)}" for name, spec in whole.tensors.items()]
     return [*map(plain, lines), *(plain(call(made)) + mark for made, mark in zip(whole.calls, marks, strict=True))]
+
+
+def sentences(matters: str) -> dict[str, str]:
+    """What matters to a fault, by label: "needs: tile layout.  any: dtype." has the labels needs and any."""
+    parts = (plain(sentence).partition(": ") for sentence in matters.split("  "))
+    return {label if text else "note": (text or label).removesuffix(".") for label, _, text in parts if label}
+
+
+def matters(said: Mapping[str, str]) -> str:
+    """The inverse of `sentences`, less the empty ones."""
+    return "  ".join(f"{label}: {plain(text)}." for label, text in said.items() if text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

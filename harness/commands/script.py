@@ -3,17 +3,26 @@
 import argparse
 from pathlib import Path
 
+from ttconform import options
 from ttconform.cases import reading
+from ttconform.commands.common import open_bench
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
+    options.add_device(parser.add_argument)
 
 
 def main(given: argparse.Namespace) -> int:
     reading.read(given.file)  # most mistakes show before torch has loaded
+    # A script is the same for every device, and the dry one knows the installed documentation.
+    bench = open_bench(argparse.Namespace(tt_device="dry", tt_chip=given.tt_chip))
     from ttconform.known import File
+    from ttconform.reports.quoting import Unquotable
     from ttconform.scripting import script_of
 
-    print(script_of(File.read(given.file).checked().record), end="")
+    try:
+        print(script_of(File.read(given.file).checked().record, bench), end="")
+    except Unquotable as error:
+        raise reading.BadFile(f"{given.file}: there is no script: {error}") from None
     return 0
