@@ -1,5 +1,7 @@
 """What a minimal case needs in order to fail, found by varying one thing at a time."""
 
+import itertools
+import operator
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -7,12 +9,14 @@ from msgspec.structs import replace
 from ttconform import citing, variations
 from ttconform.cases import FLOATS, Case, Facts, Judgement, Misses, Scope, Sharded, Tensor, Verdict
 from ttconform.cases.model import leaves
+from ttconform.cases.sharding import kind
 from ttconform.plan import is_valid, plan, traits
 from ttconform.reports import wording
 from ttconform.reports.misses import where
 from ttconform.shrink import Shrinker
 
 NOUNS = {"dtype": "{}", "layout": "{} layout", "memory": "{} memory", "edge": "{} tile edges", "rank": "rank {}"}
+SIZES = 12  # other sizes that the screen is shown
 CLEAR = (Verdict.PASS, Verdict.UNCHECKED)
 
 
@@ -27,20 +31,22 @@ def explain(case: Case, judgement: Judgement, shrinker: Shrinker) -> tuple[Scope
             # A passing case of the same class tells of the sizes, not of the class.
             if any(traits(other, judgement.call).label(axis) not in labels for other in passes):
                 needs.append(_needed(axis, labels))
-            elif axis == "edge":
-                needs.append("these sizes")
         elif passes:
             needs.append("these values")
         elif shown and complete:
             free.append(axis)
     trials.run(variations.extras(case))
-    scope = Scope.around(traits(case, judgement.call))
+    own = traits(case, judgement.call)
+    scope = Scope.around(own)
     for other, seen in shrinker.shown.items():
         scope = scope.including(traits(other, seen.call))
     clear = trials.clear()
     needs += [need for need in scope.needs if any(need not in traits(c, j.call).extras for c, j in clear.items())]
-    words = [axis for axis in free if axis not in ("edge", "rank")]
-    words[2:2] = ["shape"] if {"edge", "rank"} <= set(free) else ["tile edges"] * ("edge" in free)
+    resized = [other for other in clear if _is_resized(case, other)]
+    if any(Scope.around(own).holds(traits(other, judgement.call)) or "edge" in free for other in resized):
+        needs.append("sizes like these")
+    shape = "shape" if "rank" in free and not resized else "tile edges"
+    words = [shape if axis == "edge" else axis for axis in free if axis != "rank"]
     said = {"needs": ", ".join(needs), "any": ", ".join(words), **_nearest(case, clear)}
     # Empty tensors and the rarer ranks have faults of their own, so those two axes keep to what was seen.
     scope = replace(scope, **dict.fromkeys({"dtype", "layout", "memory"}.intersection(free)))
@@ -89,11 +95,8 @@ class Trials:
 
     def clear(self) -> dict[Case, Judgement]:
         """Every case so far that lacks the fault, the shrinker's too."""
-        if self.cheap and not self._clear():
-            self.run(variations.sizes(self.case))
-        return self._clear()
-
-    def _clear(self) -> dict[Case, Judgement]:
+        if self.cheap:
+            self.run(itertools.islice(variations.sizes(self.case), SIZES))
         screened = {case: found for case, (found, _) in self.shrinker.on_screen.items() if self.shrinker.by_screen}
         tried = screened | self.shrinker.on_device
         clear = {case: found for case, found in tried.items() if found.verdict in CLEAR}
@@ -141,8 +144,19 @@ class Trials:
 def _needed(axis: str, labels: list[str]) -> str:
     if labels == ["empty"]:
         return "an empty tensor"
-    sharded = {kind: f"{kind}-sharded" for kind in ("height", "width", "block")}
+    sharded = {name: f"{name}-sharded" for name in ("height", "width", "block")}
     return NOUNS[axis].format(" or ".join(" with ".join(sharded.get(w, w) for w in one.split("+")) for one in labels))
+
+
+def _is_resized(case: Case, other: Case) -> bool:
+    """They differ in shapes, and otherwise in integers alone."""
+
+    def rest(one: Case) -> str:
+        calls = [call.mapped(lambda leaf: None if type(leaf) is int else leaf) for call in one.calls]
+        return repr(([(t.dtype, t.layout, kind(t.memory), t.values) for t in one.tensors.values()], calls))
+
+    shapes = ([tensor.shape for tensor in one.tensors.values()] for one in (case, other))
+    return operator.ne(*shapes) and rest(case) == rest(other)
 
 
 def _nearest(case: Case, clear: dict[Case, Judgement]) -> dict[str, str]:

@@ -154,6 +154,9 @@ class _Script:
 
     def _valid(self, call: Call, expectation: Expectation, blamed: bool) -> list[list[str]]:
         compared, results = expectation.comparison, expectation.results
+        # Where the call itself fails, its result is looked at only if that takes one line.
+        stops = self.seen is not None and self.seen.verdict is not Verdict.WRONG and self.seen.check != "read back"
+        blamed = blamed and (expectation.single or not stops)
         before = [f"torch_{name} = read({name})" for name in call.names if compared]
         placed = next((result for result in results if result.on_device and result.volume), None)
         guarded = blamed and placed is not None and self.seen is not None and self.seen.check == "guard"

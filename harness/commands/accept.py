@@ -71,15 +71,11 @@ class Acceptor:
     def _replayed(self, path: Path) -> Seen | str:
         """A file that a person wrote does not yet say what goes wrong."""
         bench = self.bench()
-        from ttconform.explain import explain
+        from ttconform.diagnosis import diagnosed
         from ttconform.known import File
-        from ttconform.shrink import Shrinker
 
         case = File.read(path).checked().record.case
         judgement = bench.alone(case)
         if not judgement.verdict.is_fault:
             return f"there is no fault to accept: it is {judgement.verdict} on {bench.stack}"
-        shrinker = Shrinker(bench, judgement.symptom)
-        shrinker.begin(case, judgement)
-        scope, matters = explain(case, judgement, shrinker)
-        return Seen.of(judgement, bench.stack, dry=shrinker.by_screen or bench.is_dry, scope=scope, matters=matters)
+        return diagnosed(case, judgement, bench, shrink=False)[1]
