@@ -64,7 +64,7 @@ def confined(values: torch.Tensor, seed: int, low: float, high: float, whole: bo
     stop = high if high < math.inf else max(low, 0) + 4
     bits = hashed(len(values), seed + 2)
     if whole:
-        values = values.trunc()
+        values = values.trunc() + 0.0  # which also turns -0 into 0
         inside = (math.ceil(start) + bits % max(math.floor(stop) - math.ceil(start) + 1, 1)).double()
     else:
         inside = start + (stop - start) * ((bits.double() + 0.5) / 2**32)

@@ -74,8 +74,13 @@ def parsed(doc: str) -> Docstring:
 
 def exclusion(op: Op, call: Bound, doc: str) -> str | None:
     """Why the documentation does not promise this call, if it does not."""
+    return excluded_by_op(op, call, doc) or next((limit.quote for limit in GENERAL if limit.excludes(call)), None)
+
+
+def excluded_by_op(op: Op, call: Bound, doc: str) -> str | None:
+    """The same for the op's own documentation alone."""
     docstring = parsed(doc)
-    for limit in (*op.limits, *GENERAL):
+    for limit in op.limits:
         if (limit.source or limit.quote in docstring.text) and limit.excludes(call):
             return limit.quote
     named = [*zip((*docstring.parameters, *[""] * len(call.args)), call.args, strict=False), *call.kwargs.items()]

@@ -35,9 +35,10 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     index = len(plan(case)) - 1
     own, call = traits(case, index), plan(case)[index].call
     dtype, layout, memory, edge, rank = map(own.label, AXES)
+    results = plan(case)[index].results
     before = case.calls[0].op if index else ""
     row = call.x.plane[1] * FORMATS[call.x.dtype].size if call.inputs else 0
-    made, given = (sum(math.prod(t.plane) for t in group) for group in (plan(case)[index].results, call.inputs[:1]))
+    made, given = (sum(math.prod(t.plane) for t in group) for group in (results, call.inputs[:1]))
     details = [
         f"{layout} grows {(made > given) - (made < given)} {bool(call.inputs) and call.x.shape[-1:] == call.x.plane[1:]}",
         f"{dtype} {layout} {edge}",
@@ -54,9 +55,17 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     for tensor in call.inputs[:1]:
         if isinstance(spec := tensor.memory, Sharded):
             ragged = [bool(size % side) for size, side in zip(tensor.plane, spec.shard, strict=True)]
+            # Whether the op cuts across the shards, or along them.
+            moved = [[a != b for a, b in zip(made.plane, tensor.plane, strict=True)] for made in results[:1]]
             details.append(f"{layout} {spec.sharded} {spec.orientation} {ragged}")
+            details.insert(0, f"{layout} {spec.sharded} {ragged} {moved} {row % 16 == 0}")
     steps = ">".join(dict.fromkeys(route))
-    return [steps, *(f"{steps} | {detail}" for detail in details[:3]), *details, *dict.fromkeys(leaves(route))]
+    return [
+        steps,
+        *(f"{steps} | {detail}" for detail in details[: 3 + (memory not in ("dram", "l1"))]),
+        *details,
+        *dict.fromkeys(leaves(route)),
+    ]
 
 
 def _differs(a: tuple[int, ...], b: tuple[int, ...]) -> str:

@@ -10,13 +10,13 @@ from ttconform.cases.sharding import kind
 from ttconform.cases.values import materialise
 from ttconform.neighbours import inputs
 from ttconform.plan import plan, traits
-from ttconform.promises import exclusion
+from ttconform.promises import excluded_by_op
 
 # Runs that one shrink may make. They are counted, not timed, so that the result is repeatable.
 SCREEN_RUNS = 1500
-DEVICE_RUNS = 80
+DEVICE_RUNS = 60
 DEATHS = 40  # on the screen, where each costs a new process
-HANGS = {"card": 4, "sim": 8, "dry": 8}  # on a card each costs a reset
+HANGS = {"card": 4, "sim": 14, "dry": 14}  # on a card each costs a reset
 
 
 class Shrinker:
@@ -92,11 +92,9 @@ class Shrinker:
         )
 
     def _is_promised(self, case: Case) -> bool:
-        return not any(
-            exclusion(step.op, step.call, self.bench.facts.docs.get(step.op.name, ""))
-            for step in plan(case)
-            if not step.invalid
-        ) and all(t.rank for t in case.tensors.values())
+        docs, valid = self.bench.facts.docs, [step for step in plan(case) if not step.invalid]
+        ranked = all(tensor.rank for tensor in case.tensors.values())
+        return ranked and not any(excluded_by_op(step.op, step.call, docs.get(step.op.name, "")) for step in valid)
 
     def _pinned(self, case: Case) -> list[Case]:
         """The inputs filled with their values at a wrong element, so that smaller tensors keep those."""

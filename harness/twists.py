@@ -30,7 +30,7 @@ def cases_of(draw: st.DrawFn, op: Op, facts: Facts) -> Case:
         raise BrokenDeclaration(f"{op.name} drew a call that needs {why} ({planned.why}): {case}")
     if len(case.calls) > 1:
         return case
-    if chance(draw, 5):
+    if chance(draw, 4):
         case = _sharded(draw, case, facts)
     case = _with_options(draw, case, op, facts)
     if chance(draw, 2):

@@ -19,26 +19,26 @@ def broadcasts_outer_dimension(call: Bound) -> bool:
 
 BROADCAST = [Limit("The size of dimensions higher than 5 must match", broadcasts_outer_dimension)]
 
-test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(1, float32=3), feeds=True)
+test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(0.5, float32=2), feeds=True)
 test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
-test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(1, float32=3), feeds=True)
+test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(0.5, float32=2), feeds=True)
 # The float32 kernel is a polynomial of degree 8 whose constant term alone is 4.2e-5 below ln 2.
 # The bfloat16 one cuts the tail below -5, where the result is under 2**-7, to zero.
 test_softplus = unary("softplus", references.softplus, within=ulps(1, floor=1, absolute=2**-14))
 test_add = binary(
-    "add", torch.add, within=ulps(1, infinite=True), among=(*NUMBERS, "uint32", "uint16"), limits=BROADCAST
+    "add", torch.add, within=ulps(0.5, infinite=True), among=(*NUMBERS, "uint32", "uint16"), limits=BROADCAST
 )
 test_div = binary(
     "div",
     references.divided,
-    within=ulps(2, float32=3),
+    within=ulps(1, float32=2),
     zero=False,
     dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS else "float32",
     limits=BROADCAST,
 )
 
 
-@op(references.power, within=ulps(4, float32=8, inputs=1), options=ELEMENTWISE, limits=BROADCAST)
+@op(references.power, within=ulps(1, float32=8, inputs=1), options=ELEMENTWISE, limits=BROADCAST)
 def test_pow(draw: DrawFn) -> Any:
     if chance(draw, 3):
         x = draw(tensors(dtypes=FLOATS, low=2**-6, high=2**6))

@@ -1,0 +1,41 @@
+"""What the benchmarks share."""
+
+import argparse
+import collections
+import os
+import tempfile
+from pathlib import Path
+
+from ttconform.bench import Bench
+from ttconform.declaration import declared
+from ttconform.devices import choose
+from ttconform.known import Known
+from ttconform.search import Search
+from ttconform.triage import Triage
+
+ROOT = Path(__file__).parent.parent
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("--device", default="sim")
+    made.add_argument("--seed", type=int, default=1)
+    made.add_argument("--out", type=Path, default=None, help="where findings and kernels go (default: a new folder)")
+    return made
+
+
+def out_folder(given: argparse.Namespace) -> Path:
+    return Path(given.out or tempfile.mkdtemp(prefix="ttconform-benchmark-")).resolve()
+
+
+def bench_with_cache(device: str, kernels: Path | None) -> Bench:
+    """A folder that does not exist yet makes an empty kernel cache."""
+    if kernels:
+        os.environ["TT_METAL_CACHE"] = str(kernels)
+    return Bench(choose(device, "blackhole"))
+
+
+def blind_search(op: str, bench: Bench, seed: int, out: Path, triage: type[Triage] = Triage) -> Search:
+    return Search(
+        declared()[op], bench, triage(bench, Known([]), out / "regressions", out), seed, collections.Counter()
+    )
