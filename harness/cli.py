@@ -15,7 +15,6 @@ COMMANDS = {
     "trace": "record the ttnn calls of a command as case files",
     "diff": "compare the output folders of two runs",
     "merge": "join the output folders of several shards into one",
-    "ops": "list the installed ttnn's ops, covered or not",
     "cache": "show or clear the cache",
     "doctor": "show which devices can run, and what the others lack",
     "env": "print the environment that runs a plain ttnn script on a device",

@@ -1,0 +1,77 @@
+"""Plain Hypothesis: the same strategies, oracles and crash recovery under `@given`.
+
+Every case goes straight to the device, and Hypothesis shrinks. Once a fault is shrunk and confirmed, its symptom
+is passed over and the test starts again, so the baseline too goes on past a finding.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import hypothesis
+
+from ttconform.bench import Bench
+from ttconform.cases import Case, Judgement, Symptom
+from ttconform.declaration import Op
+from ttconform.selection import MOST_STORED, stored
+from ttconform.twists import cases_of
+
+
+class Expired(BaseException):
+    """Hypothesis would take an ordinary exception for a failure."""
+
+
+@dataclass
+class Shrunk:
+    first: Case
+    last: Case
+    judgement: Judgement
+    started: float
+    seconds: float = 0
+
+
+def faults(
+    op: Op, bench: Bench, seed: int, until: float, limit: float, ran: Callable[[Case, Judgement], None]
+) -> Iterator[Shrunk]:
+    """Search until the first time, and shrink until the second at most."""
+    passed_over: set[Symptom] = set()
+    found: list[Shrunk] = []
+
+    def check(case: Case) -> None:
+        if time.monotonic() > (limit if found else until):
+            raise Expired
+        hypothesis.assume(
+            stored(case) <= MOST_STORED and set(bench.facts.dtypes) >= {t.dtype for t in case.tensors.values()}
+        )
+        judgement = bench.run(case, forget=bool(found))
+        ran(case, judgement)
+        if not found and judgement.verdict.is_fault and judgement.symptom not in passed_over:
+            found.append(Shrunk(case, case, judgement, time.monotonic()))
+        if found and judgement.symptom == found[0].judgement.symptom:
+            found[0].last = case
+            raise AssertionError
+
+    phases = (hypothesis.Phase.generate, hypothesis.Phase.shrink)
+    settings = hypothesis.settings(
+        max_examples=10**9,
+        deadline=None,
+        database=None,
+        phases=phases,
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    bench.restart()
+    while time.monotonic() < until:
+        found.clear()
+        test = hypothesis.given(cases_of(op, bench.facts))(lambda case: check(case))
+        try:
+            with contextlib.suppress(AssertionError, hypothesis.errors.Flaky):
+                hypothesis.seed(seed * 1000 + len(passed_over))(settings(test))()
+        except Expired:
+            return
+        for fault in found:
+            passed_over.add(fault.judgement.symptom)
+            if bench.alone(fault.last).symptom == fault.judgement.symptom:
+                fault.seconds = time.monotonic() - fault.started
+                yield fault
