@@ -37,10 +37,22 @@ def where(misses: Misses, result: Tensor | None = None) -> str:
     region = ", ".join(filter(None, clauses))
     count = f"{misses.count} of {batches * height * width} elements"
     if not region:
-        return f"{count}, scattered"
+        spared = "" if sampled else _spared(misses)
+        return f"{count}: all but {spared}" if spared else f"{count}, scattered"
     if sampled:
         return f"{count}; going by a sample, in {region}"
     return f"{count}, {'filling' if misses.count == len(in_batches) * len(rows) * len(columns) else 'within'} {region}"
+
+
+def _spared(misses: Misses) -> str:
+    """The right elements, if they make a block, as the data does inside wrong padding."""
+    sizes = extent(misses)
+    if math.prod(sizes) > 64 * misses.count:
+        return ""
+    right = tuple(set(range(math.prod(sizes))).difference(misses.indices))
+    hits = [set(axis) for axis in zip(*coordinates(Misses(misses.shape, len(right), right)), strict=True)]
+    clauses = map(_some, ("batch", "row", "column"), hits, sizes)
+    return ", ".join(filter(None, clauses)) if math.prod(map(len, hits)) == len(right) else ""
 
 
 def _shards(points: list[tuple[int, int, int]], height: int, result: Tensor | None) -> str:

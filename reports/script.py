@@ -157,10 +157,15 @@ class _Script:
         # Where the call itself fails, its result is looked at only if that takes one line.
         stops = self.seen is not None and self.seen.verdict is not Verdict.WRONG and self.seen.check != "read back"
         blamed = blamed and (expectation.single or not stops)
-        before = [f"torch_{name} = read({name})" for name in call.names if compared]
+        outputs = _outputs(call)
+        before = [
+            f"torch_{name} = read({name})"
+            for name in call.names
+            if compared and (name in compared.given.names or name not in outputs)
+        ]
         placed = next((result for result in results if result.on_device and result.volume), None)
         guarded = blamed and placed is not None and self.seen is not None and self.seen.check == "guard"
-        if placed and (guarded or compared or (not blamed and any(step.comparison for step in self.expectations))):
+        if placed and (guarded or (not outputs and any(step.comparison for step in self.expectations))):
             before += self._stale(placed, guarded)
         made = self._call(call, expectation, "result = " * bool(blamed or call.result))
         names = ["result"]
@@ -245,8 +250,7 @@ class _Script:
         lines = ["", *self._no_mock()] if any(tensor.on_device for tensor in self.tensors) else [""]
         if self._checks("values"):
             lines += self._against_torch(expectation, compared, names)
-        written = [call.kwargs[key][1:] for key in OUTPUT_KEYS if is_reference(call.kwargs.get(key))]
-        written += call.names[: compared.in_place]
+        written = _outputs(call) + call.names[: compared.in_place]
         if self._checks("output tensor"):
             lines += [f'check("{name}", read({name}), read({names[0]}))' for name in written]
         if self._checks("damage"):
@@ -274,3 +278,7 @@ class _Script:
             what = "the result" if len(got) == 1 else f"result {index}"
             lines.append(f'check("{what}", {got[index]}, {name}, allowed)')
         return lines
+
+
+def _outputs(call: Call) -> list[str]:
+    return [call.kwargs[key][1:] for key in OUTPUT_KEYS if is_reference(call.kwargs.get(key))]

@@ -1,0 +1,59 @@
+"""What is said to matter to a fault, and the details that a report adds."""
+
+from ttconform import Op, details
+from ttconform.cases import Case, CaseFile, Finding, Symptom, Tensor, Verdict, writing
+from ttconform.declaration import declared
+from ttconform.diagnosis import diagnosed
+from ttconform.oracles import exact
+from ttconform.plan import traits
+from ttconform.reports.wording import sentences
+
+
+def explained(bench, case):
+    judgement = bench.alone(case)
+    assert judgement.verdict.is_fault
+    seen = diagnosed(case, judgement, bench, shrink=False)[1]
+    return seen.scope, sentences(seen.matters)
+
+
+def test_a_refusal_says_what_it_needs_and_quotes_the_documentation(dry):
+    x = Tensor((33, 1), "bfloat16")
+    case = Case.of("rms_norm", x, weight=x)
+    scope, said = explained(dry, case)
+    assert said["needs"] == "weight, sizes like these"
+    assert "shape" not in said["any"]
+    assert "values" in said["any"]
+    assert said["nearest that runs"] == "x = bfloat16 [32, 1] tile dram; y = bfloat16 [32, 1] tile dram"
+    assert '"BFLOAT16, FLOAT32, BFLOAT8_B | TILE"' in said["documented"]
+    assert not scope.holds(traits(Case.of("rms_norm", x), 0))
+    assert explained(dry, case) == (scope, said)
+
+
+def test_the_scope_leaves_out_what_passes(dry):
+    x = Tensor((1, 1, 2, 32), "bfloat16")
+    scope, said = explained(dry, Case.of("reshape_on_device", x, 1, 2, 1, 32))
+    assert said["needs"].startswith("tile layout")
+    assert (scope.layout, scope.dtype) == (("tile",), None)
+    assert "empty" not in scope.edge
+
+
+def test_a_fault_in_values_names_a_case_that_passes(sim):
+    scope, said = explained(sim, Case.of("pad", Tensor((2, 4), "float32", "row_major"), ((0, 1), (0, 4)), 7.0))
+    assert said["needs"] == "float32, row_major layout"
+    assert "bfloat16" not in scope.dtype
+    assert said["where"] == "16 of 24 elements: all but rows 0 to 1, columns 0 to 3"
+    assert said["nearest pass"] == "x = bfloat16 [2, 4] row_major dram"
+
+
+def test_a_reference_with_no_source_costs_only_the_script(dry, monkeypatch):
+    class Negation:
+        def __call__(self, x):
+            return -x
+
+    monkeypatch.setitem(declared(), "neg", declared()["neg"])  # restored afterwards
+    Op("neg", lambda draw: None, Negation(), exact)
+    text = writing.dumps(CaseFile(Case.of("neg", Tensor((2,), "bfloat16"))))
+    finding = Finding(status="new", file="a", text=text, symptom=Symptom(Verdict.WRONG, "neg", "values"), message="")
+    details.add([finding], dry)
+    assert finding.script.startswith("raise SystemExit(")
+    assert finding.cell == "bfloat16 tile dram documented"
