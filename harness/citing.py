@@ -22,7 +22,7 @@ def allowing(op: Op, call: Bound, doc: str) -> str:
     sentences[1:] = [said for said in sentences[1:] if not any(words in said for words in absent)]
     quotes = [sentences[0], *_rows(text, call), *(said for said in sentences if any(words in said for words in met))]
     kept: list[str] = []
-    for quote in dict.fromkeys(quote.rstrip(".").removeprefix("- ") for quote in quotes):
+    for quote in dict.fromkeys(quote.rstrip(".").lstrip("-* ") for quote in quotes):
         if sum(map(len, kept)) + len(quote) <= MOST:
             kept.append(quote)
     return "; ".join(f'"{quote}"' for quote in kept or [sentences[0][:MOST]])

@@ -46,6 +46,9 @@ def tensor(spec: Tensor) -> str:
     listed = (
         values.pattern if isinstance(values, Values) else str(list(values[:8]))[:-1] + (", ...]" if values[8:] else "]")
     )
+    if isinstance(values, Values):
+        limits = {" from": values.low, " up to": values.high}
+        listed += "".join(f"{word} {limit:g}" for word, limit in limits.items() if limit is not None)
     extras = [f"values {listed}"] * (values != Values()) + [f"padding {spec.padding}"] * (spec.padding != 0)
     return ", ".join([f"{spec.dtype} {list(spec.shape)} {spec.layout} {memory(spec.memory)}", *extras])
 
