@@ -66,7 +66,7 @@ def side(plain: bool, device: str, seed: int, seconds: float, out: Path) -> dict
         if plain:
             found = list(baseline.faults(declared()[op], bench, seed, start + (limit - start) / left, limit, counted))
             shrunk += found
-            symptoms |= {fault.judgement.symptom for fault in found if fault.started + fault.seconds <= limit}
+            symptoms.update(fault.judgement.symptom for fault in found if fault.started + fault.seconds <= limit)
         elif start < limit:
             search = common.blind_search(op, bench, seed, out)
 
@@ -133,7 +133,8 @@ def main() -> None:
     wanted = {op: len(times) for op, times in plain["routes"].items() if times}
     reached = [ours["routes"][op][count - 1] for op, count in wanted.items() if len(ours["routes"][op]) >= count]
     print(
-        f"as many routes as the baseline on {len(reached)} of {len(wanted)} ops, those in {sum(reached):.0f} s of {given.seconds:.0f}",
+        f"as many routes as the baseline on {len(reached)} of {len(wanted)} ops, "
+        f"those in {sum(reached):.0f} s of {given.seconds:.0f}",
         flush=True,
     )
     with ProcessPoolExecutor(2, context) as pool:
@@ -145,7 +146,8 @@ def main() -> None:
     for kind in sorted({row[0] for row in rows}):
         ratios, larger = [row[1] for row in rows if row[0] == kind], sum(row[2] > 0 for row in rows if row[0] == kind)
         print(
-            f"shrinking, {kind}: median {statistics.median(ratios):.1f}x faster over {len(ratios)} faults; {larger} ended larger"
+            f"shrinking, {kind}: median {statistics.median(ratios):.1f}x faster "
+            f"over {len(ratios)} faults; {larger} ended larger"
         )
 
 

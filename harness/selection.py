@@ -39,8 +39,9 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     before = case.calls[0].op if index else ""
     row = call.x.plane[1] * FORMATS[call.x.dtype].size if call.inputs else 0
     made, given = (sum(math.prod(t.plane) for t in group) for group in (results, call.inputs[:1]))
+    whole_rows = bool(call.inputs) and call.x.shape[-1:] == call.x.plane[1:]
     details = [
-        f"{layout} grows {(made > given) - (made < given)} {bool(call.inputs) and call.x.shape[-1:] == call.x.plane[1:]}",
+        f"{layout} grows {(made > given) - (made < given)} {whole_rows}",
         f"{dtype} {layout} {edge}",
         f"{layout} {memory} {edge}",
         f"{layout} rank {rank}",

@@ -14,7 +14,7 @@ from ttconform.known import File, Known
 from ttconform.plan import traits
 from ttconform.shrink import Shrinker
 
-MOST_ALIKE = 3  # findings of one symptom in one search
+MOST_ALIKE = 5  # findings of one symptom in one search
 
 
 @dataclass(eq=False)

@@ -92,8 +92,9 @@ def ulps(
     """An element-wise op, to `count` units in the last place of its working format.
 
     `float32` is the count for that format, if it differs. `floor` is the size below which the error stays
-    that of a result this large, and `absolute` is the error of a polynomial fit. `inputs` lets each input be off by so many units first. With `infinite`,
-    infinite inputs are judged too; the hardware defines them for sums and products alone.
+    that of a result this large, and `absolute` is the error of a polynomial fit. `inputs` lets each input be
+    off by so many units first. With `infinite`, infinite inputs are judged too; the hardware defines them
+    for sums and products alone.
     """
 
     def slack(problem: Problem) -> torch.Tensor:

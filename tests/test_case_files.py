@@ -1,0 +1,145 @@
+"""The file format: as people type it, as they mistype it, and as it has to stay."""
+
+import math
+from pathlib import Path
+
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from ttconform.cases import Case, CaseFile, Tensor, Values, reading, writing
+from ttconform.cases.values import materialise
+from ttconform.settings import SHIPPED
+
+SAMPLE = Path(__file__).parent / "data/format1.toml"
+CLEAN = """format = 1
+
+[tensors.x]
+shape = [2, 40]
+dtype = "bfloat16"
+layout = "row_major"
+
+[[calls]]
+op = "permute"
+args = ["$x", [1, 0]]
+kwargs = { memory_config = { memory = "l1" } }
+"""
+OPS = ("permute", "reshape")
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "case.toml").write_bytes(text.encode(encoding))
+    return reading.read(path, OPS)[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("\n", "\r\n"),
+        ("format", "\ufeffformat"),
+        ("bfloat16", "BFLOAT16"),
+        ("bfloat16", "ttnn.bfloat16"),
+        ("bfloat16", "DataType.BFLOAT16"),
+        ("row_major", "ttnn.ROW_MAJOR_LAYOUT"),
+        ("row_major", "Row-Major"),
+        ('"permute"', '"ttnn.permute"'),
+        ('{ memory = "l1" }', '"ttnn.L1_MEMORY_CONFIG"'),
+    ],
+)
+def test_other_spellings_mean_the_same(tmp_path, old, new):
+    assert read(tmp_path, CLEAN.replace(old, new)) == read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("shape", "shpae", "tensors.x: unknown key 'shpae'; did you mean 'shape'?"),
+        ("bfloat16", "bflot16", "tensors.x.dtype: unknown value 'bflot16'; did you mean 'bfloat16'?"),
+        ("permute", "permut", "calls[0].op: 'permut' is not a declared op; did you mean 'permute'?"),
+        ("$x", "$y", "calls[0].args: '$y' is no tensor and no earlier result"),
+        ('"$x"', '"x"', "write '$x'"),
+        ("format = 1", "format = 2", "upgrade ttconform"),
+        ("format = 1", "", "format = 1"),
+        ("[[calls]]", "[calls]", "double brackets"),
+        ("[2, 40]", "[2, -1]", "tensors.x.shape"),
+        ("[2, 40]", '"2x40"', "tensors.x.shape"),
+        ("[2, 40]", "[1000000, 1000000]", "limit of"),
+        ("bfloat16", "bfloat8_b", "exists only with layout"),
+        ('"bfloat16"', '"uint8"\nvalues = [300]', "from 0 to 255"),
+        ('"row_major"', '"row_major"\nmemory = { sharded = "height", grid = [1, 1], shard = [1, 40] }', "need 2 cores"),
+        ("[1, 0]", '"ttnn.__class__"', "unknown constant"),
+        ("[1, 0]", "1979-05-27", "takes numbers"),
+        ("shape =", "shape", "not valid TOML"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_the_file_and_the_key(tmp_path, old, new, told):
+    with pytest.raises(reading.BadFile) as error:
+        read(tmp_path, CLEAN.replace(old, new))
+    assert str(error.value).startswith(str(tmp_path / "case.toml"))
+    assert told in str(error.value)
+    assert "\n" not in str(error.value)
+
+
+def test_other_encodings_and_huge_files_are_refused(tmp_path):
+    with pytest.raises(reading.BadFile, match="save it as UTF-8"):
+        read(tmp_path, CLEAN, "utf-16")
+    with pytest.raises(reading.BadFile, match="limit of 4 MiB"):
+        read(tmp_path, CLEAN + "#" * 2**22)
+
+
+VALUES = st.recursive(
+    st.sampled_from(
+        ["0", "-1", "2", "1e400", "nan", "true", "9" * 30, '""', '"$x"', '"tile"', '"ttnn.a.b"', "1979-05-27", "{}"]
+    ),
+    lambda inner: (
+        st.lists(inner, max_size=3).map(lambda items: f"[{', '.join(items)}]")
+        | st.builds(
+            "{{ {} = {} }}".format, st.sampled_from(["memory", "compute", "sharded", "pattern", "low", "dtype"]), inner
+        )
+    ),
+    max_leaves=4,
+)
+
+
+@seed(0)
+@settings(max_examples=600, deadline=None, database=None)
+@given(st.data())
+def test_any_value_under_any_key_is_read_or_refused(data):
+    lines = SAMPLE.read_text().splitlines()
+    index = data.draw(st.sampled_from([i for i, line in enumerate(lines) if " = " in line]))
+    lines[index] = f"{lines[index].partition(' = ')[0]} = {data.draw(VALUES)}"
+    try:
+        record = reading.parse("\n".join(lines))
+    except reading.BadFile as error:
+        assert "\n" not in str(error)
+    else:
+        assert reading.parse(writing.dumps(record)) == record
+
+
+def test_a_format_1_file_opens_whole():
+    text, record = reading.read(SAMPLE)
+    assert writing.dumps(record) == text
+    assert record.case.tensors["x"].memory.shard == (32, 32)
+    assert math.isnan(record.case.tensors["x"].padding)
+    assert record.accepted.fixed_in == "0.81.1"
+
+
+def test_every_shipped_file_survives_a_round_trip():
+    paths = list(SHIPPED.glob("*.toml"))
+    assert len(paths) > 31
+    for path in paths:
+        record = reading.read(path)[1]
+        assert reading.parse(writing.dumps(record)) == record, path
+
+
+def test_text_stays_text():
+    record = CaseFile(Case.of("permute", Tensor((1,), "int32"), '"]\n[x'), note='"""\n\x1b\\')
+    assert reading.parse(writing.dumps(record)) == record
+
+
+def test_patterns_keep_their_numbers():
+    rows = [line.split(" ", 2) for line in (SAMPLE.parent / "patterns.txt").read_text().splitlines()]
+    assert {pattern for pattern, _, _ in rows} == {*reading.PATTERNS, "confined"}
+    for pattern, dtype, numbers in rows:
+        values = Values("wide", 5, low=0.5, high=9) if pattern == "confined" else Values(pattern, 5)
+        assert str(materialise(Tensor((12,), dtype, values=values)).tolist()) == numbers, (pattern, dtype)

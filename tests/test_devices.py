@@ -1,0 +1,86 @@
+"""Crashes, hangs and simulator stops become verdicts, and the device goes on."""
+
+import psutil
+import pytest
+
+from ttconform.bench import Bench
+from ttconform.cases import Case, Tensor, Verdict
+from ttconform.devices import choose, errors
+
+TILE = Tensor((32, 32), "bfloat16")
+EMPTY = Tensor((0,), "bfloat16", "row_major")
+GOOD = Case.of("add", TILE, TILE)
+
+
+@pytest.mark.release
+def test_a_crash_is_blamed_on_its_call_and_survived(dry):
+    judgement = dry.run(GOOD.then(Case.of("add", EMPTY, EMPTY)))
+    assert (judgement.verdict, judgement.call, judgement.symptom.detail) == (Verdict.CRASH, 1, "SIGFPE")
+    assert dry.run(GOOD).verdict is Verdict.UNCHECKED
+
+
+def test_a_hang_is_blamed_on_its_call_and_survived(sim):
+    judgement = sim.run(GOOD.then(Case.of("reshape_on_device", Tensor((1, 2, 1, 1), "bfloat16"), 1, 1, 2, 1)))
+    assert (judgement.verdict, judgement.symptom.op, judgement.call) == (Verdict.HANG, "reshape_on_device", 1)
+    assert sim.run(GOOD).verdict is Verdict.PASS
+
+
+def test_a_simulator_stop_says_whose_fault_it_is(sim):
+    judgement = sim.alone(Case.of("reshape", Tensor((2,), "bfloat16", "row_major", "l1"), (2, 1)))
+    assert judgement.verdict is Verdict.UNDEFINED
+    assert errors.from_death("call", 1, "[7] ERROR: UnimplementedFunctionality: x").verdict is Verdict.NOT_SIMULATED
+    assert sim.run(GOOD).verdict is Verdict.PASS
+
+
+@pytest.mark.release
+def test_wormhole_is_another_chip():
+    bench = Bench(choose("dry", "wormhole"))
+    assert (bench.facts.chip, bench.facts.grid[:2]) == ("wormhole", (8, 9))
+    assert bench.run(GOOD).verdict is Verdict.UNCHECKED
+    bench.restart()
+
+
+def test_the_wormhole_simulator_computes(sim):
+    bench = Bench(choose("sim", "wormhole", download=False))
+    assert (bench.facts.chip, bench.run(GOOD).verdict) == ("wormhole", Verdict.PASS)
+    bench.restart()
+
+
+@pytest.mark.release
+def test_no_process_listens(dry):
+    dry.run(GOOD)
+    children = psutil.Process().children(recursive=True)
+    assert children
+    assert not [c for child in children if child.is_running() for c in child.net_connections() if c.status == "LISTEN"]
+
+
+def test_a_damaged_kernel_cache_repairs_itself(sim, tmp_path, monkeypatch):
+    monkeypatch.setenv("TT_METAL_CACHE", str(tmp_path))
+    bench = Bench(choose("sim", "blackhole", download=False))
+    assert bench.alone(GOOD).verdict is Verdict.PASS
+    binaries = list(tmp_path.glob("*/kernels/*/*/*/*.elf"))
+    assert binaries
+    for binary in binaries:
+        binary.write_bytes(binary.read_bytes()[:100])
+    assert bench.alone(GOOD).verdict is Verdict.PASS
+    bench.restart()
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("TT_FATAL @ /a/b.cpp:12: x > 3\ninfo:\nOut of Memory: Not enough space", Verdict.NO_MEMORY),
+        ("brisc build failed. Log: as: No space left on device", Verdict.DEVICE_ERROR),
+        ("TT_FATAL @ /a/b.cpp:12: x > 3\ninfo:\nx is 2", Verdict.REFUSED),
+    ],
+)
+def test_a_fault_of_the_machine_is_not_one_of_ttnn(text, verdict):
+    assert errors.from_exception("call", "RuntimeError", text).verdict is verdict
+
+
+def test_a_condition_does_not_depend_on_numbers_or_paths():
+    texts = [
+        "TT_THROW @ /a/b.cpp:12: tt::exception\ninfo:\nShape([1, 2]) at 0x1f",
+        "TT_THROW @ /c/b.cpp:9: tt::exception\ninfo:\nShape([7]) at 0x2",
+    ]
+    assert len({errors.from_exception("call", "RuntimeError", text).condition for text in texts}) == 1

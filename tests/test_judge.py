@@ -1,0 +1,172 @@
+"""Each check catches what it is for. The results come from the simulator or the oracle, and are then spoiled."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import strategies as st
+
+from ttconform import plan as planning
+from ttconform.cases import FLOATS, FORMATS, Case, Compute, Outcome, Result, Sharded, Step, Tensor, Values, Verdict
+from ttconform.cases.values import materialise, widened
+from ttconform.declaration import declared
+from ttconform.drawing import stream
+from ttconform.judge import expectations, judge
+from ttconform.known import File
+from ttconform.settings import SHIPPED
+
+X = Tensor((3, 40), "bfloat16", values=Values("noise"))
+
+
+def ideal(case):
+    """The outcome that a faultless device would give, and the bound on its first result."""
+    planned, call = planning.plan(case)[0], case.calls[0]
+    values = {name: widened(materialise(tensor), tensor.dtype) for name, tensor in case.tensors.items()}
+    answers = planning.reference_of(planned.op, *planning.arguments(call, values))
+    results = [
+        Result(spec, answer.double().numpy().copy()) for spec, answer in zip(planned.results, answers, strict=True)
+    ]
+    bound = expectations(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0][1]
+    return Outcome([Step({name: array.numpy() for name, array in values.items()}, results=results)]), bound
+
+
+def is_telling(case):
+    results = planning.plan(case)[0].results
+    plain = all(t.dtype in FLOATS[:2] or t.values.low is not None for t in case.tensors.values())
+    return (
+        plain
+        and results
+        and 8 < results[0].volume < 5000
+        and (results[0].dtype in FLOATS[:2] or declared()[case.calls[0].op].judged_as)
+    )
+
+
+@pytest.mark.parametrize("name", sorted(declared()))
+def test_a_spoiled_result_is_caught(name):
+    op, spoiled = declared()[name], 0
+    for case in itertools.islice(filter(is_telling, map(op.case, stream(st.composite(op.draw)(), "spoil"))), 12):
+        outcome, bound = ideal(case)
+        assert judge(case, outcome, {}).verdict is Verdict.PASS, case
+        right = outcome.steps[0].results[0].values
+        finite = np.flatnonzero(np.isfinite(bound.numpy()) & (abs(right) < 1e30))
+        if not len(finite):
+            continue
+        off, swapped, bounds = right.flatten(), right.flatten(), bound.flatten().numpy()
+        off[finite[-1]] += 10**6 if name == "argmax" else max(3 * bounds[finite[-1]], 1e-30)
+        low, high = finite[off[finite].argmin()], finite[swapped[finite].argmax()]
+        swapped[[low, high]] = swapped[[high, low]]
+        apart = abs(swapped[low] - swapped[high]) > 2 * min(bounds[low], bounds[high]) and name != "argmax"
+        for wrong in [off, swapped][: 1 + apart]:
+            outcome.steps[0].results[0].values = wrong.reshape(right.shape)
+            assert judge(case, outcome, {}).symptom.check == "values", case
+            spoiled += 1
+    assert spoiled >= 6
+
+
+@pytest.mark.parametrize(
+    ("case", "spoil"),
+    [
+        (Case.of("exp", X), lambda values: values * 2),
+        (
+            Case.of("permute", X.but(dtype="int32", values=Values("wide")), (1, 0)),
+            lambda values: values // 65536 * 65536,
+        ),
+        (
+            Case.of("permute", X.but(values=(1, float("inf"))), (1, 0)),
+            lambda values: np.where(values > 1, np.nan, values),
+        ),
+        (
+            Case.of("permute", X.but(dtype="float32"), (1, 0)),
+            lambda values: torch.tensor(values).half().double().numpy(),
+        ),
+        (
+            Case.of(
+                "matmul",
+                X.but(shape=(4, 1024), values=Values("positive")),
+                X.but(shape=(1024, 4), values=Values("positive")),
+            ),
+            lambda values: values * 0.85,
+        ),
+        (
+            Case.of(
+                "sum", X.but(shape=(4, 900), values=Values("sparse")), -1, compute_kernel_config=Compute("LoFi", False)
+            ),
+            lambda values: values + 1,
+        ),
+    ],
+    ids=["doubled", "low bits lost", "NaN for infinity", "11 bits of float32", "a seventh of the terms", "one term"],
+)
+def test_what_correlation_passes_is_wrong(case, spoil):
+    outcome, _ = ideal(case)
+    outcome.steps[0].results[0].values = spoil(outcome.steps[0].results[0].values)
+    assert judge(case, outcome, {}).verdict is Verdict.WRONG
+
+
+def test_ties_may_come_in_any_order_but_no_index_twice():
+    case = Case.of("sort", Tensor((1, 3), "bfloat16", values=(2, 1, 2)))
+    for indices, verdict in (([1, 2, 0], Verdict.PASS), ([1, 0, 2], Verdict.PASS), ([1, 0, 0], Verdict.WRONG)):
+        outcome, _ = ideal(case)
+        outcome.steps[0].results[1].values = np.array([indices])
+        assert judge(case, outcome, {}).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("change", "op", "check"),
+    [
+        (lambda step: step.changed.update(x=step.stored["x"] + 1), "exp", "damage"),
+        (lambda step: step.changed.update(x=None), "exp", "damage"),
+        (lambda step: setattr(step, "guards_intact", False), "exp", "guard"),
+        (lambda step: step.garbled.update(x=step.stored["x"] * 0), "to_device", "upload"),
+        (lambda step: setattr(step.results[0], "spec", X.but(dtype="float32")), "exp", "dtype"),
+        (lambda step: setattr(step.results[0], "spec", X.but(layout="row_major")), "exp", "layout"),
+        (lambda step: step.results.append(step.results[0]), "exp", "count"),
+    ],
+)
+def test_damage_and_attributes(change, op, check):
+    outcome, _ = ideal(case := Case.of("exp", X))
+    change(outcome.steps[0])
+    symptom = judge(case, outcome, {}).symptom
+    assert (symptom.verdict, symptom.op, symptom.check) == (Verdict.WRONG, op, check)
+
+
+def test_a_guard_beside_a_real_result_sees_an_overrun(sim):
+    """ttnn 0.76.0 writes all of a large input through an output tensor that is too small."""
+    fits = Case.of("neg", Tensor((256, 256), "bfloat16"))
+    assert sim.device.run(fits, [planning.plan(fits)[0].results], patience=20).steps[0].guards_intact
+    overruns = Case.of("neg", Tensor((256, 256), "bfloat16"), output_tensor=Tensor((32, 32), "bfloat16"))
+    assert not sim.device.run(overruns, [[Tensor((32, 32), "bfloat16")]], patience=20).steps[0].guards_intact
+    sim.device.restart()
+
+
+def test_stale_memory_does_not_pass_for_a_result(sim):
+    """This reshape leaves half of its result unwritten."""
+    judgement = sim.alone(Case.of("reshape_on_device", Tensor((1, 1, 2, 1), "bfloat16"), 2, 1, 1, 1))
+    assert "it gives -14336" in judgement.message
+
+
+def test_a_chain_blames_the_call_that_went_wrong(sim):
+    judgement = sim.alone(File.read(SHIPPED / "reciprocal_then_softmax.toml").record.case)
+    assert (judgement.symptom.op, judgement.call) == ("softmax", 1)
+
+
+@pytest.mark.release
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        (Case.of("rms_norm", X.but(layout="row_major", dtype="uint16")), Verdict.UNSUPPORTED),
+        (Case.of("rms_norm", X.but(shape=(64, 32)), weight=X.but(shape=(64, 32))), Verdict.REFUSED),
+        (Case.of("rms_norm", X.but(shape=(32, 32), memory=Sharded("height", (1, 1), (32, 32)))), Verdict.UNSUPPORTED),
+        (Case.of("reshape", X, (7, 7)), Verdict.PASS),
+        (Case.of("to_torch", X.but(memory="host")), Verdict.PASS),
+        (Case.of("to_torch", X), Verdict.UNCHECKED),
+        (Case.of("exp", Tensor((64, 1), "float32", memory=Sharded("height", (1, 1), (2**16, 32)))), Verdict.NO_MEMORY),
+    ],
+)
+def test_verdicts_follow_the_installed_documentation(dry, case, verdict):
+    assert dry.run(case).verdict is verdict
+
+
+def test_formats_agree_with_torch():
+    for name in ("bfloat16", "float32"):
+        assert torch.finfo(getattr(torch, name)).eps == 2.0 ** (1 - FORMATS[name].precision)

@@ -1,0 +1,103 @@
+"""Known faults: what an accepted file excuses, and for how long."""
+
+import pytest
+from msgspec.structs import replace
+
+from ttconform.cases import Accepted, Case, CaseFile, Scope, Seen, Stack, Tensor, reading, writing
+from ttconform.known import Known
+
+X = Tensor((2, 3), "bfloat16")
+FAULTY, SOUND = Case.of("permute", X, (0, 0)), Case.of("reshape", X, (7,))
+# An op of the user's own, so that no shipped file speaks for it. ttnn has no such limit, so every call is `accepted`.
+OWN_OP = """
+from ttconform import Tensor, op
+from ttconform.oracles import exact
+from ttconform.strategies import pick
+
+def short_only(x):
+    if x.shape[0] > 2:
+        raise ValueError("at most two rows")
+    return x.abs()
+
+@op(short_only, within=exact, options=())
+def test_abs(draw):
+    return Tensor((2, pick(draw, (2, 32))), "bfloat16")
+"""
+
+
+def known(tmp_path, dry, scope, case=FAULTY, fixed_in=None):
+    seen = Seen.of(dry.run(FAULTY), dry.stack, dry=True, scope=scope)
+    (tmp_path / "fault.toml").write_text(
+        writing.dumps(CaseFile(case, seen=seen, accepted=Accepted(scope, fixed_in=fixed_in)))
+    )
+    return Known([tmp_path])
+
+
+@pytest.mark.parametrize(
+    ("tensor", "excused"),
+    [
+        (X.but(shape=(5, 9)), True),
+        (X.but(dtype="float32"), False),
+        (X.but(memory="l1"), False),
+        (X.but(shape=(32, 32)), False),
+    ],
+)
+def test_a_file_excuses_its_symptom_inside_its_scope(tmp_path, dry, tensor, excused):
+    files = known(tmp_path, dry, Scope(("bfloat16",), ("tile",), ("dram",), ("ragged",)))
+    case = Case.of("permute", tensor, (1, 1))
+    assert bool(files.excuse(case, dry.run(case), dry.stack, dry.run)) is excused
+
+
+def test_it_excuses_no_other_symptom(tmp_path, dry):
+    case = Case.of("permute", Tensor((0, 1), "bfloat16", "row_major"), (1, 0))
+    assert dry.run(case).verdict.is_fault
+    assert not known(tmp_path, dry, Scope()).excuse(case, dry.run(case), dry.stack, dry.run)
+
+
+def test_it_excuses_nothing_once_its_own_case_passes(tmp_path, dry):
+    assert not known(tmp_path, dry, Scope(), SOUND).excuse(FAULTY, dry.run(FAULTY), dry.stack, dry.run)
+
+
+@pytest.mark.parametrize(("release", "excused"), [("0.79.0", True), ("0.80.0", False), ("0.100.1", False)])
+def test_it_excuses_nothing_from_the_release_that_fixed_it(tmp_path, dry, release, excused):
+    files = known(tmp_path, dry, Scope(), fixed_in="0.80.0")
+    assert bool(files.excuse(FAULTY, dry.run(FAULTY), Stack(release, "dry", "blackhole"), dry.run)) is excused
+
+
+def test_a_finding_fails_until_it_is_accepted_and_is_then_listed(ttconform):
+    (ttconform.folder / "test_own.py").write_text(OWN_OP)
+    run = ("pytest", "test_own.py", "--tt-device", "dry", "--tt-cases", "100")
+    assert ttconform.call(*run).returncode == 1
+    (file,) = (ttconform.folder / "regressions").iterdir()
+    written = file.read_text()
+    again = ttconform.call(*run)
+    assert again.returncode == 1 and "2 failed" in again.stdout
+    assert list(file.parent.iterdir()) == [file] and file.read_text() == written
+
+    assert ttconform("accept", file, "--reason", "https://example.org/1").returncode == 0
+    (file.parent / "broken.toml").write_text("format = 1\n")
+    beside_a_bad_file = ttconform.call(*run)
+    assert "broken.toml: calls" in beside_a_bad_file.stdout and "1 known faults" in beside_a_bad_file.stdout
+    (file.parent / "broken.toml").unlink()
+    assert ttconform.call(*run).returncode == 0
+    assert [(finding["known"], finding["file"]) for finding in ttconform.summary()["findings"]] == [(True, str(file))]
+
+
+def test_a_fix_is_reported_and_once_recorded_a_return_fails(ttconform, dry):
+    """The fix is played by a case that passes, and the return by putting the faulty one back."""
+    (folder := ttconform.folder / "regressions").mkdir()
+    record = known(folder, dry, Scope(), SOUND).files[file := folder / "fault.toml"].record
+    run = ("pytest", file, "--tt-device", "dry")
+    fixed = ttconform.call(*run)
+    assert fixed.returncode == 0 and "1 fixed; record that with" in fixed.stdout
+    assert ttconform("accept", "--fixed", file, "--tt-device", "dry").returncode == 0
+    recorded = reading.read(file)[1]
+    assert recorded == replace(record, accepted=Accepted(Scope(), fixed_in=dry.stack.ttnn))
+
+    # A symptom that no shipped file excuses.
+    back = Case.of("abs", Tensor((3, 2), "bfloat16"))
+    (ttconform.folder / "conftest.py").write_text(OWN_OP)
+    seen = replace(recorded.seen, op="abs", detail="at most two rows")
+    file.write_text(writing.dumps(replace(recorded, case=back, seen=seen)))
+    returned = ttconform.call(*run)
+    assert returned.returncode == 1 and "was recorded as fixed" in returned.stdout

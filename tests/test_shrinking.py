@@ -1,0 +1,101 @@
+"""Faults of every verdict shrink, and those that need earlier calls get them."""
+
+import pytest
+
+from ttconform import reduce
+from ttconform.cases import Case, Grid, Judgement, Placed, Sharded, Symptom, Tensor, Values, Verdict, reading
+from ttconform.known import File, Known
+from ttconform.plan import is_valid
+from ttconform.settings import SHIPPED
+from ttconform.shrink import Shrinker
+from ttconform.triage import Triage
+
+NOISY = Tensor((3, 5, 70, 33), "float32", "row_major", "l1", Values("noise", 9))
+
+
+def shrunk(bench, case):
+    judgement = bench.alone(case)
+    small, found = Shrinker(bench, judgement.symptom).shrink(case, judgement)
+    assert found.symptom == judgement.symptom and judgement.verdict.is_fault
+    return small
+
+
+@pytest.mark.parametrize(
+    ("case", "holds", "smallest"),
+    [
+        (
+            Case.of("permute", NOISY, (3, 1, 0, 2), memory_config=Placed("l1")),
+            lambda c: list(c.calls[0].args[1]) != sorted(c.calls[0].args[1]),
+            Case.of("permute", Tensor((1, 1), "bfloat16"), (1, 0)),
+        ),
+        (
+            Case.of("reshape", NOISY, (330, 105)),
+            lambda c: len(c.calls[0].args[1]) == 2 and min(c.calls[0].args[1]) > 1,
+            Case.of("reshape", Tensor((4,), "bfloat16"), (2, 2)),
+        ),
+        (
+            Case.of("add", NOISY, NOISY),
+            lambda c: c.tensors["y"].volume > 32,
+            Case.of("add", Tensor((1,), "bfloat16"), Tensor((33,), "bfloat16")),
+        ),
+    ],
+    ids=["permute", "reshape", "add"],
+)
+def test_the_reducer_keeps_calls_valid_and_gets_near_the_minimum(case, holds, smallest):
+    path = list(
+        reduce.descend(case, reduce.EVERYTHING, lambda c: all(t.rank for t in c.tensors.values()) and holds(c), Grid())
+    )
+    assert all(map(is_valid, path))
+    assert reduce.elements(path[-1]) <= 3 * reduce.elements(smallest)
+    assert {(t.dtype, t.layout, t.memory, t.values) for t in path[-1].tensors.values()} == {
+        ("bfloat16", "tile", "dram", Values())
+    }
+
+
+def test_a_crash_shrinks(dry):
+    empty = NOISY.but(shape=(3, 5, 70, 0))
+    assert [t.shape for t in shrunk(dry, Case.of("add", empty, empty)).tensors.values()] in (
+        [(0,), (0,)],
+        [(0,), (1,)],
+        [(1,), (0,)],
+    )
+
+
+def test_a_refusal_shrinks(dry):
+    weight = Tensor((8, 224, 160), "bfloat16", memory=Sharded("width", (5, 1), (1792, 32)))
+    small = shrunk(dry, Case.of("rms_norm", weight.but(memory="l1"), weight=weight.but(memory="dram"), epsilon=0.5))
+    assert reduce.elements(small) == 66 and "epsilon" not in small.calls[0].kwargs
+
+
+def test_a_fault_of_one_value_keeps_that_value(sim):
+    small = shrunk(sim, Case.of("softplus", Tensor((40, 64), "float32", values=Values("extreme"))))
+    assert small.tensors["x"].volume == 1 and small.tensors["x"].values[0] < -1e6
+
+
+def handled(bench, tmp_path, case, judgement, earlier):
+    triage = Triage(bench, Known([]), tmp_path / "regressions", tmp_path / "out")
+    triage.handle(case, judgement, earlier)
+    (finding,) = triage.findings()
+    return finding, reading.parse(finding.text).case
+
+
+def test_a_fault_that_needs_an_earlier_call_is_saved_with_it(sim, tmp_path):
+    twice = File.read(SHIPPED / "where_twice.toml").record.case
+    first, second = (Case(twice.tensors, (call,)).tidied() for call in twice.calls)
+    other = Case.of("neg", Tensor((32, 32), "bfloat16"))
+    earlier = [other, other, first, other]
+    sim.restart()
+    assert {sim.run(case).verdict for case in earlier} == {Verdict.PASS}
+    finding, saved = handled(sim, tmp_path, second, sim.run(second), earlier)
+    assert (finding.status, [call.op for call in saved.calls]) == ("new", ["where", "where"])
+    assert sim.alone(saved).verdict is Verdict.WRONG
+
+
+def test_a_fault_that_does_not_recur_is_reported_as_flaky(dry, tmp_path):
+    earlier, case = Case.of("neg", NOISY), Case.of("exp", NOISY)
+    finding, saved = handled(
+        dry, tmp_path, case, Judgement(Symptom(Verdict.CRASH, "exp", "call", "memory fault")), [earlier]
+    )
+    assert (finding.status, finding.known) == ("flaky", False)
+    assert [call.op for call in saved.calls] == ["neg", "exp"]
+    assert reading.read(tmp_path / "out/flaky" / finding.file.rpartition("/")[2])[1].seen.call == 1

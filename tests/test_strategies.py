@@ -1,0 +1,82 @@
+"""The public strategies build valid values, reach the edges, and shrink toward the simplest."""
+
+import itertools
+import math
+
+import pytest
+import torch
+from hypothesis import find, settings
+from hypothesis import strategies as st
+
+from ttconform import strategies as tt
+from ttconform.cases import BLOCK_FLOATS, DTYPES, Grid, Tensor, Values
+from ttconform.cases.sharding import misfit, shard_counts
+from ttconform.drawing import stream
+
+
+def sample(strategy, count=600):
+    return list(itertools.islice(stream(strategy, "test"), count))
+
+
+def test_shapes_reach_every_rank_and_edge():
+    shapes = sample(tt.shapes(), 1500)
+    assert {len(shape) for shape in shapes} == set(range(9))
+    assert {size for shape in shapes for size in shape} >= {0, 1, 15, 16, 17, 31, 32, 33, 63, 64, 65}
+    assert any(math.prod(Tensor(shape, "bfloat16").plane) > 130 * 1024 for shape in shapes)
+
+
+def test_shapes_keep_to_their_limits():
+    assert all(2 <= len(s) <= 3 and min(s) >= 1 for s in sample(tt.shapes(min_rank=2, max_rank=3, min_size=1)))
+
+
+def test_reshape_targets_keep_the_volume():
+    pairs = sample(tt.shapes().flatmap(lambda shape: st.tuples(st.just(shape), tt.reshape_targets(shape))))
+    assert all(math.prod(shape) == math.prod(target) for shape, target in pairs)
+    assert sum(shape != target for shape, target in pairs) > 400
+
+
+def test_pairs_broadcast():
+    pairs = sample(tt.broadcast_pairs())
+    assert any(torch.broadcast_shapes(a, b) not in (a, b) for a, b in pairs[:])
+    assert all(torch.broadcast_shapes(a, b) is not None for a, b in pairs)
+
+
+def test_permutations_are_all_drawn():
+    assert set(sample(tt.permutations(3), 100)) == set(itertools.permutations(range(3)))
+
+
+def test_tensors_have_every_dtype_in_a_layout_that_exists():
+    tensors = sample(tt.tensors())
+    assert {t.dtype for t in tensors} == set(DTYPES)
+    assert {(t.layout, t.memory) for t in tensors} == set(itertools.product(("tile", "row_major"), ("dram", "l1")))
+    assert all(t.layout == "tile" for t in tensors if t.dtype in BLOCK_FLOATS)
+
+
+def test_shards_fit_the_tensor_and_the_grid():
+    grid = Grid(8, 9, 12)
+    pairs = sample(
+        tt.tensors(tt.shapes(min_size=1)).flatmap(lambda t: st.tuples(st.just(t), tt.sharded_memories(t, grid)))
+    )
+    assert all(misfit(spec, tensor) is None and grid.holds(spec) for tensor, spec in pairs)
+    assert len({(spec.sharded, spec.orientation, spec.buffer) for _, spec in pairs}) == 12
+    assert any(shard_counts(spec, t)[1] > 1 and t.plane[1] % spec.shard[1] for t, spec in pairs)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "simplest"),
+    [
+        (tt.tensors(), Tensor((1,), "bfloat16", values=Values())),
+        (tt.permutations(3), (0, 1, 2)),
+        (tt.dtypes(), "bfloat16"),
+    ],
+)
+def test_the_simplest_comes_first(strategy, simplest):
+    assert find(strategy, lambda _: True, settings=settings(database=None, derandomize=True)) == simplest
+
+
+def test_a_stream_depends_on_its_seed_alone():
+    assert (
+        sample(tt.tensors(), 50)
+        == sample(tt.tensors(), 200)[:50]
+        != list(itertools.islice(stream(tt.tensors(), "x"), 50))
+    )
