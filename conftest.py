@@ -6,13 +6,27 @@ import pytest
 
 from ttconform import plugin
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).resolve().parent
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_configure(config: pytest.Config) -> None:
+def is_ours(config: pytest.Config) -> bool:
     paths = [(config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args]
-    if not config.option.help and any(
-        path.is_relative_to(ROOT / folder) for path in paths for folder in ("suites", "regressions")
-    ):
+    inside = any(path.is_relative_to(ROOT / folder) for path in paths for folder in ("suites", "regressions"))
+    return inside and not config.option.help
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    return plugin.auto_workers(config) if is_ours(config) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    # pytest takes the folder in `--tt-out FOLDER` for a test path at first, and may then miss our configuration.
+    if config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR and config.invocation_params.dir.resolve() == ROOT:
+        config.option.tt_run = True
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if is_ours(config):
         plugin.start(config)

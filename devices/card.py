@@ -1,27 +1,46 @@
 """Tenstorrent silicon."""
 
-from pathlib import Path
+import os
+from dataclasses import replace
 
-from ttconform.devices import compiler
+from ttconform.devices import boards, compiler, dry, installed, leases, recovery
+from ttconform.devices.boards import Board
 from ttconform.devices.target import DeviceError, Target
 
-NODES = Path("/dev/tenstorrent")
-PCI = Path("/sys/bus/pci/devices")
-VENDOR = "0x1e52"
-CHIPS = {"0x401e": "wormhole", "0xb140": "blackhole"}
+ONE_CHIP = "tt_metal/fabric/mesh_graph_descriptors/p150_mesh_graph_descriptor.textproto"
 
 
-def chips() -> list[str]:
-    """The chip of each Tenstorrent PCI device, if the driver shows any to this process."""
-    if not any(NODES.glob("[0-9]*")):
-        return []
-    ours = [device for device in sorted(PCI.glob("*")) if (device / "vendor").read_text().strip() == VENDOR]
-    return [CHIPS.get((device / "device").read_text().strip(), "unknown") for device in ours] or ["unknown"]
-
-
-def target(*, download: bool) -> Target:
-    found = chips()
+def usable(chip: str) -> list[Board]:
+    """The boards of one run. They have one kind of chip: the given one, if this machine has it."""
+    found = boards.visible()
     if not found:
-        raise DeviceError(f"no card in {NODES}")
+        limit = " that TT_VISIBLE_DEVICES allows" * ("TT_VISIBLE_DEVICES" in os.environ)
+        raise DeviceError(f"no card in /dev/tenstorrent{limit}")
+    known = [board for board in found if board.chip != "unknown"]
+    if not known:
+        raise DeviceError(f"the chip of {found[0].address} is neither Blackhole nor Wormhole")
+    return [board for board in known if board.chip == chip] or [b for b in known if b.chip == known[0].chip]
+
+
+def target(chip: str, *, download: bool, hold: bool) -> Target:
+    candidates = usable(chip)
+    return on(candidates, download=download) if hold else _any(candidates[0], download)
+
+
+def on(candidates: list[Board], *, download: bool) -> Target:
+    """The first of these boards that is free, held from now on."""
+    base = _any(candidates[0], download)
+    lease = leases.claim(candidates)
+    own = {"TT_VISIBLE_DEVICES": lease.board.address}
+    if len(lease.board.addresses) > 1 and not os.environ.get("TT_MESH_GRAPH_DESC_PATH"):
+        own["TT_MESH_GRAPH_DESC_PATH"] = str(installed.root() / ONE_CHIP)
+    return replace(base, environment=own | base.environment, lease=lease)
+
+
+def _any(board: Board, download: bool) -> Target:
+    notes = recovery.command(board)[1]
+    if boards.stand_in():
+        # It keeps the dry device's name, so that no report can pass for one from silicon.
+        return replace(dry.target(board.chip), notes=("TTCONFORM_STAND_IN is set: the boards are made up", *notes))
     environment = {"TT_METAL_SIMULATOR": "", "TT_METAL_MOCK_CLUSTER_DESC_PATH": ""}
-    return compiler.target("card", found[0], environment, (), download=download)
+    return compiler.target("card", board.chip, environment, notes, download=download)

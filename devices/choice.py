@@ -3,25 +3,30 @@
 import os
 from dataclasses import replace
 
-from ttconform.devices import card, dry, installed, sim
+from ttconform.devices import boards, card, dry, installed, sim
 from ttconform.devices.target import DeviceError, Target
 
 KINDS = ("card", "sim", "dry")
 CHIPS = tuple(dry.CHIPS)
 
 
-def choose(kind: str, chip: str, *, download: bool = True) -> Target:
+def choose(kind: str, chip: str, *, download: bool = True, hold: bool = True) -> Target:
+    """A card comes with a board held, unless `hold` is off: such a target is only for looking at."""
     installed.package()
     try:
         if kind == "dry":
             return dry.target(chip)
-        if kind == "card" or (kind == "auto" and card.chips()):
-            return card.target(download=download)
+        if means_card(kind):
+            return card.target(chip, download=download, hold=hold)
         if kind == "sim" or os.environ.get("TT_METAL_SIMULATOR"):
             return sim.target(chip, download=download)
         return _sim_or_dry(chip, download)
     except OSError as error:
         raise DeviceError(f"cannot set up the device: {error}") from None
+
+
+def means_card(kind: str) -> bool:
+    return kind == "card" or (kind == "auto" and bool(boards.visible()))
 
 
 def _sim_or_dry(chip: str, download: bool) -> Target:

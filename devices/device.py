@@ -7,13 +7,24 @@ from functools import cached_property
 from pathlib import Path
 
 from ttconform.cases import Case, Facts, Outcome, Stack, Step, Stop, Tensor, Verdict
-from ttconform.devices import errors, installed, spawner
+from ttconform.devices import errors, installed, recovery, spawner
 from ttconform.devices.process import Died, Overgrown, Process, Silent
 from ttconform.devices.target import DeviceError, Target
 
 LIFETIME = 500  # cases in one process: ttnn's program cache only grows
-TRIES = 5  # at a case whose process is killed from outside
+TRIES = 10  # at a case whose process is killed from outside
 OPENING = 120  # seconds
+CLOSING = 10  # seconds that a process gets to close its board
+TILE = Tensor((32, 32), "bfloat16")
+KNOWN_GOOD = Case.of("add", TILE, TILE)
+
+
+class Unopened(DeviceError):
+    pass
+
+
+def _may_be_chance(stop: Stop) -> bool:
+    return stop.condition in ("killed", errors.DAMAGED) or stop.condition.startswith(errors.BUILD)
 
 
 class Device:
@@ -26,6 +37,7 @@ class Device:
         self._process: Process | None = None
         self._l1_small = 0
         self._name = uuid.uuid4().hex
+        self._examining = self._interrupted = False
 
     @cached_property
     def facts(self) -> Facts:
@@ -45,11 +57,15 @@ class Device:
         `patience` is in seconds for each call. `forget` empties ttnn's program cache first.
         """
         # A kernel cache that is damaged or a process that is killed says nothing about the case.
+        # A compiler that is killed looks like a kernel that does not compile, but not twice in the same way.
+        failed_builds = set()
         for _ in range(TRIES):
             outcome = self._attempt(case, predicted, patience, forget)
-            if not outcome.stop or outcome.stop.condition not in ("killed", errors.DAMAGED):
+            if not (stop := outcome.stop) or stop.condition in failed_builds or not _may_be_chance(stop):
                 break
-            self._repair(outcome.stop)
+            if stop.condition.startswith(errors.BUILD):
+                failed_builds.add(stop.condition)
+            self._repair(stop)
         stop = outcome.stop
         if stop and stop.condition.startswith(errors.BUILD) and not self.target.matched:
             stop.verdict = Verdict.DEVICE_ERROR
@@ -63,16 +79,68 @@ class Device:
 
     def restart(self) -> None:
         """The next case gets a new process."""
-        if self._process:
-            self._process.end()
-        self._process = None
-        self.history = []
+        lease = self.target.lease
+        try:
+            if self._process and lease and not self._process.ends_within(CLOSING):
+                lease.suspect = True
+        finally:
+            self._kill()
+
+    def prove(self) -> None:
+        """Make sure of a board that is new or that a process died on. Raises Retired if it stays sick."""
+        if self.target.lease and not self._examining:
+            try:
+                recovery.heal(self.target.lease, self._examine)
+            except KeyboardInterrupt:
+                self._interrupted = True
+                raise
+
+    def close(self, *, hurry: bool = False) -> None:
+        """Unless in a hurry or interrupted, leave a board fit for its next user."""
+        lease = self.target.lease
+        try:
+            if not hurry and not self._interrupted:
+                self.restart()
+                if lease and lease.suspect and not lease.sickness:
+                    self.prove()
+        finally:
+            self._kill()
+
+    def _kill(self) -> None:
+        process, self._process, self.history = self._process, None, []
+        if process:
+            process.end()
+
+    def _abandon(self) -> None:
+        """Kill a process that may have left kernels running."""
+        if self.target.lease:
+            self.target.lease.suspect = True
+        self._kill()
+
+    def _examine(self) -> str:
+        """What is amiss with the known-good case, in a process of its own."""
+        self._examining = True
+        try:
+            outcome = self.run(KNOWN_GOOD, [[TILE]], patience=OPENING / 4)
+        except Unopened as error:
+            return str(error)
+        finally:
+            self._examining = False
+            self.restart()
+        if stop := outcome.stop:
+            if stop.verdict is Verdict.DEVICE_ERROR or stop.condition.startswith(errors.BUILD):
+                raise DeviceError(f"{self.stack} cannot add two tiles: {stop.text}")  # no reset would help
+            return f"adding two tiles ends in: {stop.text}"
+        step = outcome.steps[0]
+        sums = step.results[0].values
+        right = self.mode != "real" or (sums == 2 * next(iter(step.stored.values()))).all()
+        return "" if right and not step.garbled else "adding two tiles gives wrong values"
 
     def _attempt(self, case: Case, predicted: Sequence[Sequence[Tensor]], patience: float, forget: bool) -> Outcome:
         if len(self.history) == LIFETIME * (8 if self.mode == "screen" else 1):
             self.restart()
             self._drop_stand_in_kernels()
-        process, steps, stage = self._open(), list[Step](), "call"
+        process, steps, stage = self._ready(), list[Step](), "call"
         self.history.append(case)
         try:
             process.send((case, predicted, forget))
@@ -89,41 +157,59 @@ class Device:
         except Overgrown:
             stop = Stop(Verdict.NO_MEMORY, stage, "", "the process took half of this machine's memory")
         except BaseException:
-            self.restart()
+            self._interrupted = True
+            self._abandon()
             raise
-        self.restart()
+        self._abandon()
         return Outcome(steps[: len(predicted) - 1], stop)
 
+    def _ready(self) -> Process:
+        self.prove()
+        try:
+            return self._open()
+        except Unopened:
+            if not self.target.lease or self._examining:
+                raise
+        self.prove()
+        return self._open()
+
     def _open(self) -> Process:
-        problem = ""
+        problem, lease = "", self.target.lease
         for _ in range(0 if self._process else TRIES):
             environment = self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
-            self._process = Process(environment)
             try:
+                self._process = Process(environment, held=lease.descriptor if lease else None)
                 self._process.send((self.mode, self._l1_small))
                 answer = self._process.receive(OPENING)
+            except spawner.Killed:
+                answer = errors.from_death("open", None, "")
             except Died as death:
                 answer = errors.from_death("open", death.code, death.log)
             except (Silent, Overgrown):
                 answer = Stop(Verdict.HANG, "open", "", "no answer in time")
+            except KeyboardInterrupt:
+                self._interrupted = True
+                self._abandon()
+                raise
             if not isinstance(answer, Stop):
                 break
-            problem = answer.text
+            self._abandon()
             self._repair(answer)
-            if answer.condition not in ("killed", errors.DAMAGED):
+            repeated, problem = answer.text == problem, answer.text
+            if not _may_be_chance(answer) or (repeated and answer.condition.startswith(errors.BUILD)):
                 break
         if not self._process:
-            raise DeviceError("; ".join((f"cannot open {self.stack}: {problem}", *self.target.notes)))
+            raise Unopened("; ".join((f"cannot open {self.stack}: {problem}", *self.target.notes)))
         return self._process
 
     def _ask(self, request: str) -> object:
         for _ in range(TRIES):
-            process = self._open()
+            process = self._ready()
             try:
                 process.send(request)
                 return process.receive(OPENING)
             except (Died, Silent, Overgrown):
-                self.restart()
+                self._abandon()
         raise DeviceError(f"{self.stack} opens, but does not answer")
 
     @property
@@ -135,7 +221,7 @@ class Device:
 
     def _repair(self, stop: Stop) -> None:
         self.restart()
-        if stop.condition == errors.DAMAGED:
+        if stop.condition == errors.DAMAGED or self.mode != "real":  # a stand-in binary costs nothing to make again
             for built in self._kernels.glob("tt-metal-cache*"):
                 shutil.rmtree(built, ignore_errors=True)
 

@@ -5,6 +5,7 @@ import os
 import signal
 import tempfile
 import time
+from collections.abc import Sequence
 from multiprocessing import Pipe
 from typing import Any
 
@@ -30,12 +31,15 @@ class Overgrown(Exception):
 
 
 class Process:
-    def __init__(self, environment: dict[str, str]) -> None:
+    """It serves a device unless it is given a command. `held` is a board's lock, which it keeps while it lives."""
+
+    def __init__(self, environment: dict[str, str], *, held: int | None = None, command: Sequence[str] = ()) -> None:
         self._spawner = spawner.shared()
         self._log = tempfile.TemporaryFile("a+b", dir=self._spawner.scratch)  # noqa: SIM115
         self._pipe, theirs = Pipe()
         with theirs:
-            self.pid = self._spawner.spawn(environment, theirs.fileno(), self._log.fileno())
+            descriptors = [theirs.fileno(), self._log.fileno(), *([] if held is None else [held])]
+            self.pid = self._spawner.spawn(environment, descriptors, command)
 
     def send(self, request: object) -> None:
         os.ftruncate(self._log.fileno(), 0)
@@ -49,16 +53,31 @@ class Process:
         try:
             return self._pipe.recv()
         except (EOFError, OSError):
-            size = os.fstat(self._log.fileno()).st_size
-            log = os.pread(self._log.fileno(), 2**16, max(size - 2**16, 0)).decode(errors="replace")
+            log = self.log()
             raise Died(self.end(), log) from None
 
+    def log(self) -> str:
+        """The end of what it has printed since the last request."""
+        size = os.fstat(self._log.fileno()).st_size
+        return os.pread(self._log.fileno(), 2**16, max(size - 2**16, 0)).decode(errors="replace")
+
+    def ends_within(self, seconds: float) -> bool:
+        """Hang up, and wait for it to leave by itself."""
+        self._pipe.close()
+        deadline = time.monotonic() + seconds
+        with contextlib.suppress(psutil.Error):
+            while psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(TICK / 10)
+        return True
+
     def end(self) -> int | None:
-        if self._pipe.closed:
+        if self._log.closed:
             return None
+        self._log.close()
         code = self._spawner.end(self.pid)
         self._pipe.close()
-        self._log.close()
         return code
 
     def _wait(self, patience: float) -> None:

@@ -2,14 +2,18 @@
 
 import atexit
 import contextlib
+import fcntl
 import os
 import pickle
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from ttconform.devices.target import DeviceError
@@ -32,9 +36,20 @@ QUIET = {
 }
 
 
+SCRATCH = "ttconform-scratch-"
+
+
+class Killed(DeviceError):
+    """The zygote was ended from outside. A new one will do."""
+
+
 class Spawner:
     def __init__(self) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="ttconform-"))
+        _sweep()
+        self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH))
+        self._in_use: int | None = os.open(self.scratch, os.O_RDONLY)
+        with contextlib.suppress(OSError):
+            fcntl.flock(self._in_use, fcntl.LOCK_EX)
         self._asking = threading.Lock()
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         litter = dict.fromkeys(("TMPDIR", "TT_METAL_LOGS_PATH", "TT_METAL_RUNTIME_ROOT"), str(self.scratch))
@@ -57,9 +72,10 @@ class Spawner:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def spawn(self, environment: dict[str, str], pipe: int, log: int) -> int:
+    def spawn(self, environment: dict[str, str], descriptors: list[int], command: Sequence[str] = ()) -> int:
+        """A child that serves a device, or that runs the command in this process's folder."""
         self._used = True
-        return self._ask(environment, [pipe, log])
+        return self._ask((environment, list(command), os.getcwd() if command else ""), descriptors)
 
     def end(self, pid: int) -> int | None:
         """The child's exit code, or None if the zygote is gone."""
@@ -74,6 +90,9 @@ class Spawner:
         self._process.kill()
         self._process.wait()
         shutil.rmtree(self.scratch, ignore_errors=True)
+        if self._in_use is not None:
+            os.close(self._in_use)
+        self._in_use = None
 
     def _ask(self, request: object, descriptors: list[int]) -> int:
         with self._asking:
@@ -82,13 +101,27 @@ class Spawner:
                 answer = pickle.loads(self._control.recv(2**16))
             except (OSError, EOFError):
                 self.close()
-                raise DeviceError(f"the process that imports ttnn ended with code {self._process.returncode}") from None
+                code = self._process.returncode
+                kind = Killed if -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP) else DeviceError
+                raise kind(f"the process that imports ttnn ended with code {code}") from None
             except BaseException:
                 self.close()  # an answer that arrives late would pass for the next one
                 raise
         if isinstance(answer, str):
             raise DeviceError(f"ttnn cannot be imported: {answer}")
         return int(answer)
+
+
+def _sweep() -> None:
+    """Remove the scratch folders of runs that were killed along with their zygotes."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH}*"):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            stack.callback(os.close, descriptor)
+            status = os.fstat(descriptor)
+            if status.st_uid == os.getuid() and time.time() - status.st_mtime > 10:  # a new one is not locked yet
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 _shared: list[Spawner] = []
@@ -99,3 +132,9 @@ def shared() -> Spawner:
     if not _shared or not _shared[0].alive:
         _shared[:] = [Spawner()]
     return _shared[0]
+
+
+def close() -> None:
+    """For a process that lives on after its run."""
+    if _shared:
+        _shared.pop().close()

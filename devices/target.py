@@ -1,10 +1,18 @@
 """A device that is ready to be opened."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ttconform.devices.leases import Lease
 
 
 class DeviceError(Exception):
     """The device cannot be used. Never a fault of ttnn."""
+
+
+class Retired(DeviceError):
+    """A board stayed sick. Another one may do."""
 
 
 @dataclass(frozen=True)
@@ -14,3 +22,4 @@ class Target:
     environment: dict[str, str] = field(default_factory=dict)  # of the child process; an empty value unsets
     notes: tuple[str, ...] = ()  # what the user should know about it
     matched: bool = True  # the compiler is the one that this ttnn was released with
+    lease: "Lease | None" = None  # of the board that it runs on

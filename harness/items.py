@@ -4,42 +4,75 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
-from ttconform import budget, starting
+from ttconform import budget, details, messages, starting
+from ttconform.bench import Bench
 from ttconform.cases import Tally, Verdict
 from ttconform.cases.reading import BadFile
 from ttconform.declaration import Op
 from ttconform.devices import DeviceError
+from ttconform.devices.target import Retired
 from ttconform.known import File, is_clear
-from ttconform.reports import terminal
+from ttconform.reports import terminal, wording
+from ttconform.runner import REPLAYS, Runner
+from ttconform.scheduling import ATTEMPTS
 from ttconform.search import Search
 from ttconform.triage import Triage
 
-if TYPE_CHECKING:
-    from ttconform.session import Run
-
 
 class Item(pytest.Item):
-    def __init__(self, *, run: "Run", op_name: str, **kwargs: Any) -> None:
+    """A fault of ttnn is a failure. A device error is an error at teardown, so that JUnit tells the two apart."""
+
+    is_unchecked = False
+
+    def __init__(self, *, runner: Runner, op_name: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.run, self.op_name = run, op_name
-        self.tally: Tally | None = None
+        self.runner, self.op_name = runner, op_name
         self.extra_keyword_matches.add(op_name)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if isinstance(excinfo.value, DeviceError):
-            return f"device error: {excinfo.value}"
-        return super().repr_failure(excinfo, style)
+    def attempt(self, bench: Bench) -> None:
+        raise NotImplementedError
+
+    def runtest(self) -> None:
+        runner, began = self.runner, False
+        runner.interrupts.check()
+        runner.tell(messages.Done(self.nodeid, None))
+        for _ in range(ATTEMPTS):
+            try:
+                bench, began = runner.bench(), True
+                return self.attempt(bench)
+            except Retired as error:
+                runner.retire(error)
+            except DeviceError as error:
+                runner.lose(error, began=began)
+                break
+            except BadFile as error:
+                raise pytest.fail.Exception(wording.plain(str(error)), pytrace=False) from None
+        pytest.skip("device error")
+
+    def teardown(self) -> None:
+        errors, self.runner.errors = self.runner.errors, []
+        if errors:
+            pytest.fail("\n".join(f"device error: {wording.plain(error)}" for error in errors), pytrace=False)
+
+    def hand_in(self, tally: Tally, bench: Bench) -> None:
+        try:
+            with contextlib.suppress(DeviceError):
+                details.add(tally.findings, bench)
+        finally:
+            for finding in tally.findings:
+                finding.file = self.runner.at_home(finding.file)
+            self.runner.tell(messages.Done(self.nodeid, tally))
 
     def fail_if_new(self, tally: Tally) -> None:
         if new := [finding for finding in tally.findings if not finding.known]:
-            pytest.fail("\n\n".join(terminal.finding(finding, self.run.stack) for finding in new), pytrace=False)
+            pytest.fail("\n\n".join(terminal.finding(finding, self.runner.stack) for finding in new), pytrace=False)
 
 
 class OpItem(Item):
@@ -47,27 +80,32 @@ class OpItem(Item):
         super().__init__(op_name=op.name, **kwargs)
         self.op = op
 
-    def runtest(self) -> None:
-        run, settings = self.run, self.run.settings
-        if self.op.name not in run.bench.facts.docs:
-            pytest.skip(f"ttnn {run.stack.ttnn} has no ttnn.{self.op.name}")
-        triage = Triage(run.bench, run.known, Path(settings.regressions), Path(settings.out))
-        memory = (
-            budget.remembered(run.stack, self.op.name) if settings.budget else contextlib.nullcontext(Counter[str]())
-        )
-        with memory as covered, run.progress(self.op.name) as progress:
-            search = Search(
-                self.op, run.bench, triage, settings.seed, covered, starting.cases(self.op, run.bench.facts, settings)
-            )
-            try:
-                search.run(settings.count(run.stack.device), run.expiry(self, lambda: search.selector.fresh), progress)
-            finally:
-                self.tally = search.finish()
-        self.fail_if_new(self.tally)
-        if not self.tally.cases:
+    def attempt(self, bench: Bench) -> None:
+        if self.op.name not in bench.facts.docs:
+            pytest.skip(f"ttnn {bench.stack.ttnn} has no ttnn.{self.op.name}")
+        tally = self._search(bench)
+        self.is_unchecked = Verdict.UNCHECKED.value in tally.cases
+        self.fail_if_new(tally)
+        if not tally.cases:
             pytest.skip("the time budget ran out before this op")
-        if not {Verdict.PASS, Verdict.UNCHECKED} & set(map(Verdict, self.tally.cases)) and not self.tally.findings:
-            pytest.skip(f"no case could be judged: {terminal.counts(self.tally.cases)}")
+        if not {Verdict.PASS, Verdict.UNCHECKED} & set(map(Verdict, tally.cases)) and not tally.findings:
+            pytest.skip(f"no case could be judged: {terminal.counts(tally.cases)}")
+
+    def _search(self, bench: Bench) -> Tally:
+        runner, settings, name = self.runner, self.runner.settings, self.op.name
+        if not (expired := runner.expiry(self, lambda: search.selector.fresh)):
+            return Tally(op=name)
+        triage = Triage(bench, runner.known, Path(settings.regressions), Path(settings.out))
+        memory = budget.remembered(bench.stack, name) if settings.budget else contextlib.nullcontext(Counter[str]())
+        with memory as covered, runner.progress(name) as progress:
+            starts = starting.cases(self.op, bench.facts, settings)
+            search: Search = Search(self.op, bench, triage, settings.seed, covered, starts)
+            try:
+                search.run(settings.count(bench.stack.device), expired, progress)
+            finally:
+                with runner.interrupts.deferred():
+                    self.hand_in(tally := search.finish(), bench)
+        return tally
 
 
 class FileItem(Item):
@@ -80,38 +118,35 @@ class FileItem(Item):
         """It records a fault that nobody has accepted."""
         return isinstance(self.file, File) and self.file.record.seen is not None and not self.file.record.accepted
 
-    def runtest(self) -> None:
-        run, stack = self.run, self.run.stack
-        file = self._usable()
+    def attempt(self, bench: Bench) -> None:
+        if isinstance(self.file, BadFile):
+            raise self.file
+        file, stack = self.file.checked(), bench.stack
+        if file.excuses_on(stack) and self.runner.has_spent(REPLAYS):
+            pytest.skip("the time budget has no room for replaying this known fault")
         case, seen = file.record.case, file.record.seen
-        judgement = run.bench.replay(case)
-        self.tally = tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
+        judgement = bench.replay(case)
+        tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
         if judgement.verdict.is_fault:
-            excuse = run.known.excuse(case, judgement, stack, run.bench.replay)
+            excuse = self.runner.known.excuse(case, judgement, stack, bench.replay)
             tally.findings = [(excuse or file).finding("known" if excuse else "new", judgement)]
-            self.fail_if_new(tally)
-            pytest.xfail(f"known fault, {judgement.verdict}: {judgement.message}")
-        if not is_clear(file.record, judgement):
-            pytest.skip(f"{judgement.verdict}: {judgement.message}")
-        if file.excuses_on(stack) and file.is_fixed(judgement, stack):
+        elif file.excuses_on(stack) and file.is_fixed(judgement, stack):
             tally.findings = [file.finding("fixed", judgement)]
-        elif seen and not file.record.accepted and not file.is_fixed(judgement, stack):
+        self.hand_in(tally, bench)
+        self.fail_if_new(tally)
+        told = wording.plain(f"{judgement.verdict}: {judgement.message}")
+        if judgement.verdict.is_fault:
+            pytest.xfail(f"known fault, {told}")
+        if not is_clear(file.record, judgement):
+            pytest.skip(told)
+        if seen and not file.record.accepted and not file.is_fixed(judgement, stack):
             pytest.skip(f"it does not fail here, but was seen on {seen.stack}")
-
-    def _usable(self) -> File:
-        try:
-            if isinstance(self.file, File):
-                return self.file.checked()
-            problem = str(self.file)
-        except BadFile as error:
-            problem = str(error)
-        pytest.fail(problem, pytrace=False)
 
 
 class RegressionFile(pytest.File):
-    def __init__(self, *, run: "Run", **kwargs: Any) -> None:
+    def __init__(self, *, runner: Runner, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.run = run
+        self.runner = runner
 
     def collect(self) -> Iterator[FileItem]:
-        yield FileItem.from_parent(self, name="replay", run=self.run, file=self.run.known.file(self.path))
+        yield FileItem.from_parent(self, name="replay", runner=self.runner, file=self.runner.known.file(self.path))

@@ -1,6 +1,8 @@
 """The options, the same for pytest and the command line. Every pytest run imports this, so it stays light."""
 
 import argparse
+import os
+import re
 from collections.abc import Callable
 
 DEVICES = ("auto", "card", "sim", "dry")
@@ -14,6 +16,12 @@ DEFAULTS = {
     "regressions": "regressions",
     "out": "ttconform-out",
 }
+OTHERS = ("run", "op", "seed", "cases", "budget", "shard", "from")
+# pytest's arguments for a run that heeds no configuration or conftest.py around it, and leaves no folder behind.
+SELF_CONTAINED = (
+    *("--tt-run", "--rootdir=.", f"--config-file={os.devnull}", "--noconftest", "--import-mode=importlib"),
+    *("-p", "no:hypothesispytest", "-p", "no:tmpdir"),
+)
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -26,6 +34,12 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive {'whole ' * (kind is int)}number")
 
     return convert
+
+
+def shard(text: str) -> tuple[int, int]:
+    if (found := re.fullmatch(r"(\d+)/(\d+)", text)) and 1 <= int(found[1]) <= int(found[2]):
+        return int(found[1]), int(found[2])
+    raise argparse.ArgumentTypeError(f"{text!r} is not K/N with K from 1 to N")
 
 
 def add_device(add: Callable[..., object]) -> None:
@@ -52,6 +66,7 @@ def add_search(add: Callable[..., object]) -> None:
         metavar="SECONDS",
         help="search for this long in all, then finish shrinking",
     )
+    add("--tt-shard", type=shard, metavar="K/N", help="run the Kth of N even shares of the ops; see `ttconform merge`")
     add(
         "--tt-from",
         action="append",

@@ -1,14 +1,18 @@
 """The pytest plugin. Every pytest run loads it, so it does nothing until a run turns out to be ours."""
 
+import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pytest
 
 from ttconform import options
 
-NAME = "ttconform-run"
+if TYPE_CHECKING:
+    from ttconform.session import Session
+
+NAME = "ttconform-session"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,24 +28,38 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def start(config: pytest.Config) -> Any:
+def start(config: pytest.Config) -> "Session":
     """Make this a ttconform run, if it is not one yet."""
-    if not config.pluginmanager.has_plugin(NAME):
-        from ttconform.session import Run
+    session: Session | None = config.pluginmanager.get_plugin(NAME)
+    if not session:
+        from ttconform import session as sessions
 
-        config.pluginmanager.register(Run(config), NAME)
-    return config.pluginmanager.get_plugin(NAME)
+        if config.option.tt_run and config.args_source is not pytest.Config.ArgsSource.ARGS:
+            config.args = []
+        config.pluginmanager.register(session := sessions.Session(config), NAME)
+    return session
 
 
-@pytest.hookimpl(trylast=True)
+def is_asked_for(config: pytest.Config) -> bool:
+    given = any(getattr(config.option, f"tt_{name}") is not None for name in (*options.DEFAULTS, *options.OTHERS))
+    return not config.option.help and (given or any(arg.startswith("ttconform.") for arg in config.args))
+
+
+def auto_workers(config: pytest.Config) -> int | None:
+    from ttconform.session import free_boards
+
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None
+    return free_boards(options.value(config.option, "device"), options.value(config.option, "chip"))
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    return auto_workers(config) if is_asked_for(config) else None
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    if config.option.tt_run and config.args_source is not pytest.Config.ArgsSource.ARGS:
-        from ttconform.settings import SUITES
-
-        config.args = [str(SUITES)]
-    ours = ("run", "device", "profile", "op", "seed", "cases", "budget", "known", "out", "regressions", "chip", "from")
-    asked = any(getattr(config.option, f"tt_{name}") is not None for name in ours)
-    if not config.option.help and (asked or any(arg.startswith("ttconform.") for arg in config.args)):
+    if is_asked_for(config):
         start(config)
 
 
@@ -51,25 +69,30 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
     if declaration and isinstance(obj, declaration.Op) and name.startswith("test"):
         from ttconform.items import OpItem
 
-        return OpItem.from_parent(collector, name=name, op=obj, run=start(collector.config))
+        return OpItem.from_parent(collector, name=name, op=obj, runner=start(collector.config).collect())
     return None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".toml":
         return None
-    run = parent.config.pluginmanager.get_plugin(NAME)
-    if (run and run.replays(file_path)) or (
+    session = parent.config.pluginmanager.get_plugin(NAME)
+    if (session and session.runner.replays(file_path)) or (
         parent.session.isinitpath(file_path) and b"[[calls]]" in file_path.read_bytes()
     ):
         from ttconform.items import RegressionFile
 
-        return RegressionFile.from_parent(parent, path=file_path, run=start(parent.config))
+        return RegressionFile.from_parent(parent, path=file_path, runner=start(parent.config).collect())
     return None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
-    """Under xdist the controller collects nothing, so a user's own ops reach it first as reports."""
+    """xdist's controller collects nothing. With no option of ours, a user's own ops first reach it as reports."""
     if hasattr(report, "ttconform") and (node := getattr(report, "node", None)):
-        start(node.config).take(report)
+        from ttconform import messages
+
+        if results := start(node.config).results:
+            for encoded in report.ttconform:
+                results.take(messages.decode(encoded))
+            results.announce()

@@ -2,6 +2,7 @@
 
 import argparse
 import secrets
+import time
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,6 +11,20 @@ from ttconform import options, regressions, suites
 from ttconform.profiles import CASES
 
 SHIPPED, SUITES = (Path(str(package.__file__)).resolve().parent for package in (regressions, suites))
+
+
+class Labels(Struct, frozen=True):
+    """The folders as node ids name them: the same on every worker, wherever ttconform is installed there."""
+
+    suites: str
+    shipped: str
+    regressions: str
+
+    @classmethod
+    def of(cls, folder: Path, own: Path) -> "Labels":
+        prefix = "" if folder == SUITES.parent else "ttconform/"
+        label = own.relative_to(folder) if own.is_relative_to(folder) else own
+        return cls(f"{prefix}suites", f"{prefix}regressions", str(label))
 
 
 class Settings(Struct, frozen=True):
@@ -24,11 +39,16 @@ class Settings(Struct, frozen=True):
     regressions: str
     out: str
     starts: tuple[str, ...]
+    shard: tuple[int, int] | None
+    shipped: str
+    labels: Labels
+    started: float  # on this machine's clock
 
     @classmethod
     def of(cls, given: argparse.Namespace, folder: Path) -> "Settings":
         profile = options.value(given, "profile")
         unseeded = secrets.randbelow(2**31) if profile == "nightly" else 0
+        own = (folder / options.value(given, "regressions")).resolve()
         return cls(
             device=options.value(given, "device"),
             chip=options.value(given, "chip"),
@@ -38,9 +58,13 @@ class Settings(Struct, frozen=True):
             cases=given.tt_cases,
             budget=given.tt_budget,
             known=options.value(given, "known") == "on",
-            regressions=str((folder / options.value(given, "regressions")).resolve()),
+            regressions=str(own),
             out=str((folder / options.value(given, "out")).resolve()),
             starts=tuple(str((folder / path).resolve()) for path in given.tt_from or ()),
+            shard=given.tt_shard,
+            shipped=str(SHIPPED),
+            labels=Labels.of(folder.resolve(), own),
+            started=time.time(),
         )
 
     def count(self, device: str) -> int | None:

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from ttconform.cases import Finding, Stack, Tally, Verdict
 
 STATUSES = ("new", "flaky", "known", "fixed")
+NOTHING_JUDGED = "no case could be judged"
+UNFINISHED = "the run is still going, or was killed"
 
 
 class Record(Struct, kw_only=True):
@@ -18,6 +20,10 @@ class Record(Struct, kw_only=True):
     tallies: list[Tally] = []
     left_out: list[str] = []  # ops that the profile had no time for
     problems: list[str] = []  # of the device or the harness, not of ttnn
+    failed: list[str] = []  # pytest's items, whether by a finding or by a bad file
+    interrupted: bool = False
+    shard: tuple[int, int] | None = None
+    other_seeds: list[int] = []  # of the runs that were merged into this one
 
     @property
     def searches(self) -> list[Tally]:

@@ -22,13 +22,19 @@ def counts(cases: Mapping[str, int]) -> str:
     return ", ".join(f"{cases[verdict.value]} {verdict}" for verdict in Verdict if cases.get(verdict.value))
 
 
+def identity(record: Record) -> str:
+    seeds = ", ".join(map(str, [record.seed, *record.other_seeds]))
+    shard = "; shard {}/{}".format(*record.shard) if record.shard else ""
+    return wording.plain(f"{record.stack}; profile {record.profile}, seed {seeds}{shard}")
+
+
 def header(record: Record, notes: Iterable[str], *, triaged: bool, blind: bool) -> list[str]:
-    lines = [f"ttconform: {record.stack}; profile {record.profile}, seed {record.seed}{'; blind search' * blind}"]
+    lines = [f"ttconform: {identity(record)}{'; blind search' * blind}"]
     if record.stack.device == "dry":
         lines.append("The dry device runs no kernel: device values are not checked.")
     if not triaged:
         lines.append("The shipped known faults were not triaged on this release, device and chip: expect new findings.")
-    return lines + [f"Note: {note}." for note in notes]
+    return lines + [f"Note: {wording.plain(note)}." for note in notes]
 
 
 def fault(record: CaseFile, judgement: Judgement, stack: Stack) -> str:
@@ -82,7 +88,10 @@ def last_line(record: Record, out: Path) -> str:
     )
     caveat = f" ({UNCHECKED})" * (record.stack.device == "dry")
     cases = f"{sum(record.cases.values())} cases ({counts(record.cases) or 'none'})"
-    return f"ttconform: {record.stack}{caveat}: {cases}; faults: {faults}; reports in {short(out)}"
+    ending = "interrupted; " * record.interrupted + "errors of the runner; " * bool(record.problems)
+    return wording.plain(
+        f"ttconform: {record.stack}{caveat}: {cases}; faults: {faults}; {ending}reports in {short(out)}"
+    )
 
 
 def _listed(found: Finding) -> str:

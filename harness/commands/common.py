@@ -1,10 +1,11 @@
 """What the subcommands that run cases share."""
 
 import argparse
+import atexit
 from typing import TYPE_CHECKING
 
-from ttconform import options
-from ttconform.devices import choose, spawner
+from ttconform import cli, options
+from ttconform.devices import Device, DeviceError, choose, spawner
 
 if TYPE_CHECKING:
     from ttconform.bench import Bench
@@ -15,4 +16,14 @@ def open_bench(given: argparse.Namespace) -> "Bench":
     target = choose(options.value(given, "device"), options.value(given, "chip"))
     from ttconform.bench import Bench
 
-    return Bench(target)
+    bench = Bench(target)
+    if target.lease:
+        atexit.register(_leave, bench.device)
+    return bench
+
+
+def _leave(device: Device) -> None:
+    try:
+        device.close()
+    except DeviceError as error:
+        cli.complain(error)

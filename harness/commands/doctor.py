@@ -2,15 +2,20 @@
 
 import argparse
 import platform
+import shlex
 import time
 
 from ttconform import cli, options
-from ttconform.cases import Case, Tensor, Verdict
-from ttconform.devices import KINDS, DeviceError, Target, cache, choose, installed, spawner
+from ttconform.cases import Verdict
+from ttconform.devices import KINDS, DeviceError, Target, cache, card, choose, installed, leases, recovery, spawner
+from ttconform.devices.boards import Board
+from ttconform.devices.device import KNOWN_GOOD
+from ttconform.reports.wording import plain
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     options.add_device(parser.add_argument)
+    parser.add_argument("--reset", action="store_true", help="also reset each free board, and check it again")
 
 
 def main(given: argparse.Namespace) -> int:
@@ -18,30 +23,59 @@ def main(given: argparse.Namespace) -> int:
     print(f"Python {platform.python_version()}, ttnn {installed.version()} in {installed.package()}")
     print(f"cache: {cache.folder()}")
     spawner.shared()
-    asked, ready = options.value(given, "device"), []
+    asked, chip, ready = options.value(given, "device"), options.value(given, "chip"), []
     for kind in KINDS if asked == "auto" else [asked]:
         try:
-            target = choose(kind, options.value(given, "chip"), download=asked != "auto")
-            print(
-                f"{kind}: ready: {self_check(target)}",
-                *(f"  note: {note}" for note in target.notes),
-                sep="\n",
-                flush=True,
-            )
+            target = choose(kind, chip, download=asked != "auto", hold=False)
+            result = _boards(chip, given.reset) if kind == "card" else self_check(target)
+            print(f"{kind}: ready: {result}", *(f"  note: {note}" for note in target.notes), sep="\n", flush=True)
             ready.append(kind)
         except DeviceError as error:
-            print(f"{kind}: not ready: {error}", flush=True)
+            print(f"{kind}: not ready: {plain(str(error))}", flush=True)
     return 0 if ready else cli.BROKEN
 
 
 def self_check(target: Target) -> str:
     from ttconform.bench import Bench
 
-    bench, start, tile = Bench(target), time.monotonic(), Tensor((32, 32), "bfloat16")
-    judgement = bench.alone(Case.of("add", tile, tile))
-    grid = bench.facts.grid
-    bench.restart()
+    bench, start = Bench(target), time.monotonic()
+    try:
+        judgement = bench.alone(KNOWN_GOOD)
+        grid = bench.facts.grid
+    finally:
+        bench.restart()
     if judgement.verdict not in (Verdict.PASS, Verdict.UNCHECKED):
         raise DeviceError(f"adding two tiles is {judgement.verdict}: {judgement.message}")
     result = "ran, with no values to check," if judgement.verdict is Verdict.UNCHECKED else "passed"
     return f"{target.chip}, {grid.x}x{grid.y} cores; adding two tiles {result} in {time.monotonic() - start:.1f} s"
+
+
+def _boards(chip: str, reset: bool) -> str:
+    """A board that is busy is passed over. One that is sick fails the check."""
+    boards, good, sick = card.usable(chip), 0, 0
+    for board in boards:
+        try:
+            result = _board(board, reset)
+            good += 1
+        except DeviceError as error:
+            result = f"{'busy' if isinstance(error, leases.Busy) else 'sick'}: {error}"
+            sick += not isinstance(error, leases.Busy)
+        print(f"board {board.address}: {plain(result)}", flush=True)
+    if sick or not good:
+        raise DeviceError(f"{good} of {len(boards)} boards passed")
+    return f"{good} of {len(boards)} boards passed; locks are in {leases.folder()}"
+
+
+def _board(board: Board, reset: bool) -> str:
+    target = card.on([board], download=False)
+    lease, command = target.lease, shlex.join(recovery.command(board)[0])
+    assert lease
+    try:
+        lease.may_reset = False
+        if not reset:
+            return self_check(target) + f"; after a hang, `{command}` resets it (--reset tries that)" * bool(command)
+        if trouble := recovery.reset(lease):
+            raise DeviceError(trouble)
+        return f"after `{command}`: {self_check(target)}"
+    finally:
+        lease.release()

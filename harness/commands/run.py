@@ -1,8 +1,16 @@
 """`ttconform run`: pytest on the installed suites, from any folder."""
 
+import argparse
+import os
+
 import pytest
+
+from ttconform import options
 
 
 def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--tt-out", nargs="?")
+    cache = os.path.join(options.value(parser.parse_known_args(argv)[0], "out"), ".pytest_cache")
     # As arguments, since xdist's workers are given nothing else.
-    return int(pytest.main(["--import-mode=importlib", "--rootdir=.", "-p", "no:hypothesispytest", "--tt-run", *argv]))
+    return int(pytest.main([*options.SELF_CONTAINED, f"--override-ini=cache_dir={cache}", *argv]))

@@ -1,0 +1,97 @@
+"""`ttconform merge`."""
+
+import argparse
+from pathlib import Path
+
+import msgspec
+
+from ttconform import cli, options
+from ttconform.cases import Finding, atomic, reading
+from ttconform.reports import files, job_page, terminal
+from ttconform.reports.record import NOTHING_JUDGED, Record
+from ttconform.settings import SHIPPED
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="an output folder of a run")
+    parser.add_argument("--tt-out", metavar="DIR", help="where the joined reports go (default: ttconform-out)")
+    options.add_regressions(parser.add_argument)
+
+
+def main(given: argparse.Namespace) -> int:
+    out, regressions = (Path(options.value(given, name)).resolve() for name in ("out", "regressions"))
+    records = {folder: _read(folder) for folder in given.folders}
+    if out in map(Path.resolve, records):
+        raise reading.BadFile(f"{out} is one of the folders to merge; name another with --tt-out")
+    record = _join(records)
+    places: dict[str, str] = {}
+    for finding in (finding for tally in record.tallies for finding in tally.findings):
+        name = Path(finding.file).name
+        finding.file = places[name] = places.get(name) or str(_place(finding, out, regressions))
+    files.write(record, out)
+    record.problems += filter(None, [job_page.publish(record)])
+    new = [finding for finding in record.findings if not finding.known]
+    print(f"ttconform: {terminal.identity(record)}")
+    print(*(f"\n{terminal.finding(finding, record.stack)}\n" for finding in new), sep="")
+    print(*terminal.summary(record, verbose=False), terminal.last_line(record, out), sep="\n")
+    return cli.BROKEN if record.problems else cli.FAULT if new or record.failed else 0
+
+
+def _read(folder: Path) -> Record:
+    path = folder / "record.json"
+    try:
+        record = msgspec.json.decode(path.read_bytes(), type=Record)
+    except OSError as error:
+        raise reading.BadFile(f"{folder} is not the output folder of a run: {path}: {error.strerror}") from None
+    except msgspec.DecodeError as error:
+        raise reading.BadFile(f"{path}: {error}") from None
+    for finding in record.findings:
+        try:
+            reading.parse(finding.text)
+            if Path(finding.file).suffix != ".toml" or "\0" in finding.file:
+                raise reading.BadFile("not the name of a case file")
+        except reading.BadFile as error:
+            raise reading.BadFile(f"{path}: {finding.file}: {error}") from None
+    return record
+
+
+def _join(records: dict[Path, Record]) -> Record:
+    (folder, first), *_ = records.items()
+    parts: list[Record] = []
+    problems: list[str] = []
+    for other, record in records.items():
+        if record.stack != first.stack:
+            raise reading.BadFile(f"{folder} is of {first.stack}, but {other} of {record.stack}; see `ttconform diff`")
+        if record not in parts:  # a copy of a folder counts once
+            parts.append(record)
+            problems += [f"{other}: {text}" for text in record.problems + ["it was interrupted"] * record.interrupted]
+    shards = {record.shard for record in parts if record.shard}
+    for count in sorted({count for _, count in shards}):
+        problems += [f"shard {k}/{count} is missing" for k in range(1, count + 1) if (k, count) not in shards]
+    joined = Record(
+        stack=first.stack,
+        seed=first.seed,
+        other_seeds=sorted({seed for record in parts for seed in (record.seed, *record.other_seeds)} - {first.seed}),
+        profile=first.profile,
+        seconds=max(record.seconds for record in parts),
+        tallies=sorted((tally for record in parts for tally in record.tallies), key=lambda t: (t.op, t.replay)),
+        problems=problems,
+        failed=sorted({item for record in parts for item in record.failed}),
+    )
+    joined.left_out = sorted({op for record in parts for op in record.left_out} - {t.op for t in joined.searches})
+    joined.problems += [NOTHING_JUDGED] * (not joined.tested_anything)
+    return joined
+
+
+def _place(finding: Finding, out: Path, regressions: Path) -> Path:
+    """Where its file is on this machine. A shrunk new fault becomes a regression file, as in a run."""
+    origin = Path(finding.file)
+    for folder in (regressions, SHIPPED):
+        if (folder / origin.name).exists():
+            return folder / origin.name
+    if origin.parent.name in ("unshrunk", "flaky"):
+        path = out / origin.parent.name / origin.name
+    else:
+        path = (out / "known" if finding.known else regressions) / origin.name
+    atomic.write(path, finding.text)
+    return path
