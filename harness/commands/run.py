@@ -13,4 +13,4 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--tt-out", nargs="?")
     cache = os.path.join(options.value(parser.parse_known_args(argv)[0], "out"), ".pytest_cache")
     # As arguments, since xdist's workers are given nothing else.
-    return int(pytest.main([*options.SELF_CONTAINED, f"--override-ini=cache_dir={cache}", *argv]))
+    return int(pytest.main([*options.SELF_CONTAINED, "--no-header", f"--override-ini=cache_dir={cache}", *argv]))
