@@ -21,10 +21,11 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_cmdline_main(config: pytest.Config) -> None:
-    # pytest takes the folder in `--tt-out FOLDER` for a test path at first, and may then miss our configuration.
-    if config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR and config.invocation_params.dir.resolve() == ROOT:
-        config.option.tt_run = True
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """pytest seeks its configuration before it knows our options, so it takes DIR in `--tt-out DIR` for a test."""
+    if config.inipath is None and config.invocation_params.dir.resolve() == ROOT and not config.option.inifilename:
+        return pytest.main([f"--config-file={ROOT / 'pyproject.toml'}", *config.invocation_params.args])
+    return None
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -221,7 +221,7 @@ class Device:
 
     def _repair(self, stop: Stop) -> None:
         self.restart()
-        if stop.condition == errors.DAMAGED or self.mode != "real":  # a stand-in binary costs nothing to make again
+        if stop.condition == errors.DAMAGED:
             for built in self._kernels.glob("tt-metal-cache*"):
                 shutil.rmtree(built, ignore_errors=True)
 

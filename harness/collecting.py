@@ -9,11 +9,12 @@ from typing import Any
 
 import pytest
 
-from ttconform import messages
-from ttconform.cases.reading import closest
+from ttconform import messages, starting
+from ttconform.cases.reading import BadFile, closest
 from ttconform.declaration import Op, declared
 from ttconform.items import FileItem, Item, OpItem, RegressionFile
 from ttconform.profiles import QUICK_OPS
+from ttconform.reports import wording
 from ttconform.runner import Runner
 from ttconform.settings import SUITES
 
@@ -40,10 +41,9 @@ class Collecting:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
         """-k does its work in between."""
-        for name in self.settings.ops:
-            if name not in declared():
-                items.clear()
-                raise pytest.UsageError(f"--tt-op: {name!r} is not a declared op; {closest(name, declared())}")
+        if mistake := self._mistake():
+            items.clear()  # or xdist hands them out
+            raise pytest.UsageError(mistake)
         is_whole = not self.config.args  # no path was given to `ttconform run`
         if is_whole:
             self._add(items, self._suites(session))
@@ -57,6 +57,16 @@ class Collecting:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.runner.searches = [item for item in session.items if isinstance(item, OpItem)]
+
+    def _mistake(self) -> str:
+        for name in self.settings.ops:
+            if name not in declared():
+                return f"--tt-op: {name!r} is not a declared op; {closest(name, declared())}"
+        try:
+            starting.files(self.settings.starts)
+        except BadFile as error:
+            return f"--tt-from: {wording.plain(str(error))}"
+        return ""
 
     def _suites(self, session: pytest.Session) -> Iterator[pytest.File]:
         for module in pkgutil.iter_modules([str(SUITES)]):

@@ -32,7 +32,7 @@ def test_mine(draw):
 
 
 def write(shell, name, text):
-    (path := shell.folder / name).parent.mkdir(exist_ok=True)
+    (path := shell.folder / name).parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
 
