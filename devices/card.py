@@ -10,6 +10,11 @@ from ttconform.devices.target import DeviceError, Target
 ONE_CHIP = "tt_metal/fabric/mesh_graph_descriptors/p150_mesh_graph_descriptor.textproto"
 
 
+def chips() -> list[str]:
+    """The chip of each board that this process may use."""
+    return [board.chip for board in boards.visible()]
+
+
 def usable(chip: str) -> list[Board]:
     """The boards of one run. They have one kind of chip: the given one, if this machine has it."""
     found = boards.visible()

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from ttconform.devices import boards, card, dry, installed, sim
+from ttconform.devices import card, dry, installed, sim
 from ttconform.devices.target import DeviceError, Target
 
 KINDS = ("card", "sim", "dry")
@@ -26,7 +26,7 @@ def choose(kind: str, chip: str, *, download: bool = True, hold: bool = True) ->
 
 
 def means_card(kind: str) -> bool:
-    return kind == "card" or (kind == "auto" and bool(boards.visible()))
+    return kind == "card" or (kind == "auto" and bool(card.chips()))
 
 
 def _sim_or_dry(chip: str, download: bool) -> Target:

@@ -175,7 +175,7 @@ class Device:
 
     def _open(self) -> Process:
         problem, lease = "", self.target.lease
-        for _ in range(0 if self._process else TRIES):
+        for _ in range(0 if self._process else 3 * TRIES):
             environment = self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
             try:
                 self._process = Process(environment, held=lease.descriptor if lease else None)
@@ -196,7 +196,7 @@ class Device:
             self._abandon()
             self._repair(answer)
             repeated, problem = answer.text == problem, answer.text
-            if not _may_be_chance(answer) or (repeated and answer.condition.startswith(errors.BUILD)):
+            if not _may_be_chance(answer) or (repeated and answer.condition != "killed"):
                 break
         if not self._process:
             raise Unopened("; ".join((f"cannot open {self.stack}: {problem}", *self.target.notes)))

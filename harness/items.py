@@ -62,12 +62,12 @@ class Item(pytest.Item):
             pytest.fail("\n".join(f"device error: {wording.plain(error)}" for error in errors), pytrace=False)
 
     def hand_in(self, tally: Tally, bench: Bench) -> None:
-        try:
-            with contextlib.suppress(DeviceError):
-                details.add(tally.findings, bench)
-        finally:
-            for finding in tally.findings:
-                finding.file = self.runner.at_home(finding.file)
+        """At once, and again with the details, for which an interruption may leave no time."""
+        for finding in tally.findings:
+            finding.file = self.runner.at_home(finding.file)
+        self.runner.tell(messages.Done(self.nodeid, tally))
+        if tally.findings:
+            details.add(tally.findings, bench)
             self.runner.tell(messages.Done(self.nodeid, tally))
 
     def fail_if_new(self, tally: Tally) -> None:

@@ -2,7 +2,9 @@
 
 import os
 
+import psutil
 import pytest
+from msgspec.structs import replace
 
 from ttconform import messages
 from ttconform.cases import Stack
@@ -48,7 +50,8 @@ class Session:
 
         settings = Settings.of(self.config.option, self.config.invocation_params.dir)
         if getattr(self.config.pluginmanager.get_plugin("dsession"), "nodemanager", None):
-            self._report(settings, self._expected(settings))  # the workers have started without us
+            # The workers have started without us.
+            self._report(replace(settings, started=psutil.Process().create_time()), self._expected(settings))
         else:
             settings, expected = controller.survey(self.config, settings)
             results = self._report(settings, expected)

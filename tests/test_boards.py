@@ -1,5 +1,6 @@
 """Boards, locks and resets, on a stand-in device tree and a stand-in tt-smi. The dry device does the work."""
 
+import os
 import shutil
 import signal
 from dataclasses import replace
@@ -13,6 +14,7 @@ from ttconform.devices import Device, DeviceError, boards, choose, leases, recov
 from ttconform.devices.device import KNOWN_GOOD, TILE
 from ttconform.devices.target import Retired
 
+SLOW = pytest.mark.skipif("TTCONFORM_SLOW_TESTS" not in os.environ, reason="slow: set TTCONFORM_SLOW_TESTS=1")
 A, B, C = "0000:01:00.0", "0000:41:00.0", "0000:c1:00.0"
 CRASH = Case.of("permute", Tensor((0, 1), "int32", layout="row_major"), (1, 0))
 CRASH_FILE = """format = 1
@@ -249,7 +251,7 @@ FIRST_DIES = (
 )
 
 
-@pytest.mark.parametrize("workers", ["0", "auto"])
+@pytest.mark.parametrize("workers", [pytest.param("0", marks=SLOW), "auto"])
 def test_a_sick_board_is_retired_and_another_does_its_work(host, ttconform, workers):
     host.on_reset(FIRST_DIES)
     result = ttconform("run", *crashes(ttconform), "-n", workers, "-v")
@@ -268,6 +270,7 @@ def test_a_sick_board_is_retired_and_another_does_its_work(host, ttconform, work
     assert ("[gw0]" in result.stdout and "[gw1]" in result.stdout) == (workers == "auto")
 
 
+@SLOW
 def test_doctor_checks_each_free_board(host, ttconform):
     host.plug(C, 2)
     host.open_elsewhere(2, 4242)

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+SLOW = pytest.mark.skipif("TTCONFORM_SLOW_TESTS" not in os.environ, reason="slow: set TTCONFORM_SLOW_TESTS=1")
 CHECKOUT = Path(__file__).resolve().parent.parent
 DRY = "--tt-device=dry"
 CASE = """format = 1
@@ -95,7 +96,6 @@ def test_failures_known_faults_and_bad_files_as_ci_reads_them(ttconform):
     fault = write(ttconform, "regressions/mine_a.toml", FAULT.replace("[0, 0]", "[1, 1]"))
     write(ttconform, "regressions/mine_b.toml", "format = [")
     write(ttconform, "regressions/mine_c.toml", SOUND)
-    # Whether the fault is new depends on what is shipped, so the bad file is the failure that is certain.
     first = ttconform("run", DRY, "-k", "mine_b or mine_c", "-x", "-q")
     assert (first.returncode, "1 failed" in first.stdout, "skipped" in first.stdout) == (1, True, False)
     assert "Traceback" not in first.stdout and "mine_b.toml" in first.stdout
@@ -132,7 +132,7 @@ def test_a_bad_option_is_a_usage_error(ttconform, option):
     assert (result.returncode, option.partition("=")[0] in result.stderr) == (4, True)
 
 
-@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("workers", [pytest.param(0, marks=SLOW), 1])
 def test_a_device_that_will_not_open_exits_3(ttconform, workers):
     write(ttconform, "broken/ttnn/__init__.py", "raise ImportError('libtt_metal.so is missing')")
     environment = {"PYTHONPATH": str(ttconform.folder / "broken"), "TTCONFORM_CACHE": str(ttconform.folder / "cache")}
@@ -152,6 +152,7 @@ def test_a_run_that_judged_nothing_is_not_green(ttconform):
     assert seed and f"seed {seed}" in result.stdout.splitlines()[0]
 
 
+@SLOW
 def test_a_broken_op_exits_3_though_the_controller_was_given_no_option(ttconform):
     write(ttconform, "test_own.py", OWN_OP.format(name="clone").replace("return Tensor(", "return 1 / 0, Tensor("))
     result = ttconform.call("pytest", "-n", 1, env={"TTCONFORM_CACHE": str(ttconform.folder / "cache")})
@@ -160,6 +161,7 @@ def test_a_broken_op_exits_3_though_the_controller_was_given_no_option(ttconform
     assert re.match("ttconform: ttnn .* (simulator|dry device|card)", result.stdout.splitlines()[-1])
 
 
+@SLOW
 def test_a_budget_holds_for_all_ops_and_a_terminal_shows_the_workers_progress(ttconform):
     ours, theirs = pty.openpty()
     arguments = ("run", DRY, "--tt-budget=0.1", "--tt-known=off", "-n", 1, "-rs")

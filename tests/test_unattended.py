@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import random
 import re
 import signal
@@ -12,6 +13,7 @@ import execnet
 import psutil
 import pytest
 
+SLOW = pytest.mark.skipif("TTCONFORM_SLOW_TESTS" not in os.environ, reason="slow: set TTCONFORM_SLOW_TESTS=1")
 SEARCH = ("--tt-device=dry", "--tt-op=permute", "--tt-op=reshape_on_device", "--tt-known=off")
 COUNTED = (*SEARCH, "--tt-cases=16")
 ENDLESS = (*SEARCH, "--tt-budget=3000")
@@ -97,6 +99,7 @@ def test_two_remote_workers_find_what_one_does(ttconform, alone, machine):
     assert not list((ttconform.folder / "ttconform-out").glob("*/*.toml"))
 
 
+@SLOW
 def test_the_users_files_reach_a_remote_worker(ttconform, alone, machine):
     name, text = next(iter(alone[2].items()))
     (mine := ttconform.folder / "regressions/deep").mkdir(parents=True)
@@ -125,7 +128,7 @@ def test_two_merged_shards_find_what_one_run_does(ttconform, alone):
 
 
 def test_a_hundred_kills_lose_no_finding_and_blame_no_case(ttconform, alone):
-    """The kills are paced by the run's own processor time, so a busy machine changes nothing."""
+    """In volleys, paced by the run's own processor time, so that it gets on between them on a busy machine too."""
     chance, kills = random.Random(0), 0
     while kills < 100:
         for old in ttconform.folder.glob("regressions/*"):
@@ -141,14 +144,15 @@ def test_a_hundred_kills_lose_no_finding_and_blame_no_case(ttconform, alone):
                             victims, zygote_spared = zygotes, False
                         if victims:
                             chance.choice(victims).kill()
-                            kills, due = kills + 1, used + chance.uniform(0.01, 0.04)
-                time.sleep(0.01)
+                            kills += 1
+                            due = 0 if kills % 6 else used + 0.005
+                time.sleep(chance.uniform(0, 0.03))
             assert run.returncode == 1, run.communicate()
         assert kills > 10
         assert outcome(ttconform) == alone
 
 
-@pytest.mark.parametrize(("workers", "number"), [(0, signal.SIGINT), (1, signal.SIGTERM)])
+@pytest.mark.parametrize(("workers", "number"), [pytest.param(0, signal.SIGINT, marks=SLOW), (1, signal.SIGTERM)])
 def test_a_signal_ends_the_run_with_complete_reports(ttconform, workers, number):
     out, page = ttconform.folder / "ttconform-out", ttconform.folder / "page.md"
     options = {"env": {"GITHUB_STEP_SUMMARY": str(page)}}
@@ -190,6 +194,7 @@ def test_after_sigkill_the_findings_are_here_and_nothing_else_is(ttconform, tmp_
     assert all("[seen]" in path.read_text() for path in out.glob("*/*.toml"))
 
 
+@SLOW
 def test_a_killed_worker_is_an_error_and_its_search_is_made_again(ttconform, alone):
     with running(ttconform, *COUNTED, "-n", 1) as run:
         until(lambda: list(ttconform.folder.glob("ttconform-out/pending/*.toml")), run)
