@@ -1,5 +1,6 @@
 """The pytest plugin that gathers a run's Record, and makes of it the reports and the exit code."""
 
+import copy
 import threading
 import time
 from collections.abc import Generator
@@ -29,6 +30,7 @@ class Results:
         self.record = Record(stack=expected.stack, seed=settings.seed, profile=settings.profile, shard=settings.shard)
         self._progress = Progress(quiet=config.option.verbose < 0)
         self._tallies: dict[str, Tally | None] = {}
+        self._unfinished: dict[str, pytest.TestReport] = {}  # the latest report of each item that has begun
         self._lock = threading.RLock()  # workers' messages come in threads of their own
         self._announced: Stack | None = None
         self._checkpoint = 0.0
@@ -77,6 +79,32 @@ class Results:
         self._progress.clear()
         if report.failed and report.when == "call":
             self.record.failed.append(report.nodeid)
+        self._unfinished[report.nodeid] = report
+        if report.when not in ("setup", "call"):
+            del self._unfinished[report.nodeid]
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """pytest has no word for an item that was interrupted, so JUnit would lack its findings."""
+        for report in list(self._unfinished.values()):
+            tally = self._tallies.get(report.nodeid)
+            new = [finding for finding in (tally.findings if tally else ()) if not finding.known]
+            if report.when == "setup" and new:
+                text = "\n\n".join(terminal.finding(finding, self.record.stack) for finding in new)
+                self._go_on(report, when="call", outcome="failed", longrepr=text)
+            elif report.when == "setup":
+                self._go_on(report, when="call", outcome="skipped", longrepr=(report.nodeid, 0, "interrupted"))
+            self._go_on(report, when="teardown", outcome="passed", longrepr=None)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: object, error: object) -> None:
+        for report in list(self._unfinished.values()) if error else ():
+            if getattr(report, "node", None) is node:
+                self._go_on(report, when="teardown", outcome="failed", longrepr=f"its worker was lost: {error}")
+
+    def _go_on(self, latest: pytest.TestReport, **changes: object) -> None:
+        report = copy.copy(latest)
+        vars(report).update(changes)
+        self.config.hook.pytest_runtest_logreport(report=report)
 
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         return ("unchecked", "u", "UNCHECKED") if getattr(report, "unchecked", False) and report.passed else None

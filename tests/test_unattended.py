@@ -8,6 +8,7 @@ import re
 import signal
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import execnet
 import psutil
@@ -170,7 +171,8 @@ def test_a_signal_ends_the_run_with_complete_reports(ttconform, workers, number)
     assert summary["problems"] == []
     assert re.match("ttconform: .*dry device.*interrupted", printed.splitlines()[-1])
     assert "interrupted" in page.read_text()
-    assert (ttconform.folder / "junit.xml").exists()
+    (case,) = ElementTree.parse(ttconform.folder / "junit.xml").iter("testcase")
+    assert seen[0] in case.find("failure").text
     assert not any(map(is_alive, family))
 
 
@@ -196,10 +198,11 @@ def test_after_sigkill_the_findings_are_here_and_nothing_else_is(ttconform, tmp_
 
 @SLOW
 def test_a_killed_worker_is_an_error_and_its_search_is_made_again(ttconform, alone):
-    with running(ttconform, *COUNTED, "-n", 1) as run:
+    with running(ttconform, *COUNTED, "-n", 1, "--junitxml=junit.xml") as run:
         until(lambda: list(ttconform.folder.glob("ttconform-out/pending/*.toml")), run)
         psutil.Process(run.pid).children()[0].kill()
         printed, _ = run.communicate()
     summary = ttconform.summary()
     assert (run.returncode, "worker gw0 was lost" in summary["problems"][0]) == (3, True), printed
     assert {Path(finding["file"]).name for finding in summary["findings"]} == set(alone[2])
+    assert "its worker was lost" in ElementTree.parse(ttconform.folder / "junit.xml").find(".//error").text
