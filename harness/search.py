@@ -10,9 +10,11 @@ from ttconform.cases import Case, Judgement, Tally, Verdict
 from ttconform.declaration import Op
 from ttconform.drawing import stream
 from ttconform.plan import plan, traits
-from ttconform.selection import BYPASS, MOST_STORED, Selector, stored
+from ttconform.selection import MOST_STORED, Selector, stored
 from ttconform.triage import Triage
 from ttconform.twists import cases_of
+
+DISPATCHED = 32  # on the dry device, one case in so many is dispatched in full
 
 
 class Search:
@@ -60,7 +62,7 @@ class Search:
     def _on_dry(self) -> Iterator[Judgement]:
         """The screen is this same device without dispatch, so its word stands, but for a share of the cases."""
         for turn, case in enumerate(case for case in self._drawn if stored(case) <= MOST_STORED):
-            if turn % (4 * BYPASS) == 0:
+            if turn % DISPATCHED == 0:
                 yield self._run(case)
                 continue
             judgement = self.bench.screened(case)[0]

@@ -15,15 +15,19 @@ from ttconform.cases import FORMATS, Case, Judgement, Sharded, Verdict
 from ttconform.cases.model import leaves
 from ttconform.cases.scope import AXES, LARGE
 from ttconform.declaration import Op
+from ttconform.oracles import exact
 from ttconform.plan import plan, traits
 from ttconform.twists import revalued
 
 FIRST_LOOK = 300  # cases screened before the first is chosen
-LOOK = 30  # and before each later one
-POOL = 600
-BYPASS = 8  # one structure in so many goes to the device unscreened, for the screen's blind spots
-VARIANTS = {True: 3, False: 6}  # further sets of values for a structure, by whether the op only moves them
+LOOK = 40  # and before each later one
+POOL = 200
+# Each kind of case has its turns, or the rarest mixtures would take them all. One turn is for the screen's blind spots.
+TURNS = ("plain", "sharded", "repeat", "plain", "chain", "large", "sharded", "plain", "unscreened")
+VARIANTS = {True: 3, False: 7}  # further sets of values for a structure, by whether the op only moves them
 MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
+
+Entry = tuple[float, int, Case, list[str], float]  # worth for its cost, order, case, features, cost
 
 
 def stored(case: Case) -> int:
@@ -73,6 +77,15 @@ def _differs(a: tuple[int, ...], b: tuple[int, ...]) -> str:
     return "same" if a == b else "batch" if a[-2:] == b[-2:] else "tile"
 
 
+def kind_of(case: Case) -> str:
+    planned = plan(case)
+    if any(isinstance(memory, Sharded) for step in planned for memory in step.call.memories):
+        return "sharded"
+    if len(planned) > 1:
+        return "chain" if case.calls[0].result else "repeat"
+    return "large" if stored(case) > 3 * LARGE else "plain"
+
+
 class Selector:
     """`is_news` is asked about each fault on the screen: one that is accounted for never reaches the device."""
 
@@ -90,48 +103,50 @@ class Selector:
         self.fresh = True  # the latest choice covered something new
         self._drawn = (case for case in drawn if stored(case) <= MOST_STORED)
         self._random = random.Random(seed)
-        self._pool: list[tuple[float, int, Case, list[str], float]] = []
+        self._patterns = itertools.cycle(reversed(op.within.patterns))
+        self._pools: dict[str, list[Entry]] = {name: [] for name in TURNS}
 
     def structures(self, expired: Callable[[], bool]) -> Iterator[Case]:
-        for turn in itertools.count():
-            if turn % BYPASS == 0:
+        for turn in itertools.cycle(TURNS):
+            if turn == "unscreened":
                 yield next(self._drawn)
                 continue
-            for case in itertools.islice(self._drawn, FIRST_LOOK if turn == 1 else LOOK):
+            for case in itertools.islice(self._drawn, LOOK if self.screened else FIRST_LOOK):
                 if expired():
                     return
                 if self._screen(case):
                     yield case
-            if self._pool:
-                yield self._best()
+            if pool := self._pools[turn] or self._pools["plain"]:
+                yield self._best(pool)
 
     def variants(self, case: Case) -> Iterator[Case]:
-        for _ in range(VARIANTS[self.op.within.moves] if stored(case) <= LARGE else 1):
-            yield revalued(case, self.op, self._random.choice)
+        count = VARIANTS[self.op.within.patterns == exact.patterns] if stored(case) <= LARGE else 1
+        for pattern in itertools.islice(self._patterns, count):
+            yield revalued(case, self.op, self._random.choice, pattern)
 
     def _screen(self, case: Case) -> bool:
-        """Whether the case goes to the device at once. Otherwise it waits in the pool, if ttnn runs it at all."""
+        """Whether the case goes to the device at once. Otherwise it waits in a pool, if ttnn runs it at all."""
         self.screened += 1
         judgement, route = self.bench.screened(case)
         if judgement.verdict.is_fault:
             return self.is_news(case, judgement)
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
-            covers = features(case, route)
-            cost = 2 + len(set(route)) + stored(case) / (4 * LARGE)
-            heapq.heappush(self._pool, (-self._worth(covers) / cost, self.screened, case, covers, cost))
-            if len(self._pool) > 2 * POOL:
-                self._pool = heapq.nsmallest(POOL, self._pool)
+            covers, pool = features(case, route), self._pools[kind_of(case)]
+            cost = 2 + len(set(route)) + stored(case) / (8 * LARGE)
+            heapq.heappush(pool, (-self._worth(covers) / cost, self.screened, case, covers, cost))
+            if len(pool) > 2 * POOL:
+                pool[:] = heapq.nsmallest(POOL, pool)
         return False
 
     def _worth(self, covers: list[str]) -> float:
         return sum(1 / (1 + self.covered[feature]) ** 2 for feature in covers)
 
-    def _best(self) -> Case:
+    def _best(self, pool: list[Entry]) -> Case:
         """Worth only falls, so an entry that is still on top once brought up to date is the best."""
         while True:
-            was, order, case, covers, cost = heapq.heappop(self._pool)
+            was, order, case, covers, cost = heapq.heappop(pool)
             if (now := -self._worth(covers) / cost) == was:
                 self.fresh = any(not self.covered[feature] for feature in covers)
                 self.covered.update(covers)
                 return case
-            heapq.heappush(self._pool, (now, order, case, covers, cost))
+            heapq.heappush(pool, (now, order, case, covers, cost))

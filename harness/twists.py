@@ -39,11 +39,11 @@ def cases_of(draw: st.DrawFn, op: Op, facts: Facts) -> Case:
     return twist(draw, case, facts) if twist else case
 
 
-def revalued(case: Case, op: Op, choose: Pick) -> Case:
+def revalued(case: Case, op: Op, choose: Pick, pattern: str | None = None) -> Case:
     """Other values and padding on the same structure, which needs no new kernel."""
     chained = any(call.result for call in case.calls)
     patterns = ("noise", "positive", "small") if chained else op.within.patterns
-    pattern, dirty = choose(patterns), choose((False, True, True))
+    pattern, dirty = pattern if pattern in patterns else choose(patterns), choose((False, True, True))
     changed = {}
     for name in neighbours.inputs(case):
         tensor = case.tensors[name]
