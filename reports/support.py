@@ -21,7 +21,7 @@ class State(NamedTuple):
 
 NOT_TRIED = State("not-tried", "·", "not tried")
 NOT_JUDGED = State("not-judged", "?", "out of memory, or a device error")
-UNSUPPORTED = State("unsupported", "-", "undocumented, and ttnn raises")
+UNSUPPORTED = State("unsupported", "r", "undocumented, and ttnn raises")
 # By what was observed, and whether the documentation promises it.
 STATES = {
     ("pass", True): State("pass", "✓", "documented, and passes"),

@@ -96,7 +96,7 @@ def test_the_matrix_keeps_its_states_apart(tmp_path):
     known = finding("exp", status="known", cell="float32 tile dram documented")
     fixed = finding("exp", 1, status="fixed", cell="bfloat16 tile dram documented")
     written(tmp_path, Tally(op="exp", support=support, findings=[known, fixed]), left_out=["neg"])
-    assert "| `exp` | `✓+US-` | `·····` | `✗?···` |" in (tmp_path / "support.md").read_text()
+    assert "| `exp` | `✓+USr` | `·····` | `✗?···` |" in (tmp_path / "support.md").read_text()
     cells = matrix(tmp_path)
     assert [cells["exp", "bfloat16", "tile", "l1"][key] for key in ("observed", "documented")] == ["pass", "no"]
     assert {row["observed"] for (op, *_), row in cells.items() if op == "neg"} == {"not-tried"}
@@ -130,6 +130,9 @@ def test_a_large_report_works_in_a_browser(tmp_path, browse):
         seen.order = all(".finding").slice(0, 3).map((one) => one.dataset.status + " " + one.dataset.verdict);
         const box = all(".wrong")[1].getAttribute("d");
         seen.wrong = [all(".wrong")[0].getAttribute("d"), box.split("M").length - 1];
+        const clipboard = { writeText: (text) => (seen.copied = text) };
+        Object.defineProperty(frames[0].navigator, "clipboard", { value: clipboard });
+        all(".listing button")[0].click();
         choose("findings", "status", "new");
         seen.new = shown(".finding");
         choose("findings", "text", "ONERROR");
@@ -149,6 +152,7 @@ def test_a_large_report_works_in_a_browser(tmp_path, browse):
         "images": 0,
         "title": f"ttconform: {STACK}",
         "script": HOSTILE,
+        "copied": HOSTILE,
         "order": ["new wrong", "new refused", "known wrong"],
         "wrong": ["", 8],
         "new": 2,

@@ -5,9 +5,14 @@ from pathlib import Path
 
 import pytest
 import torch
+from hypothesis import strategies as st
 
 from ttconform.cases import Case, CaseFile, Scope, Seen, Sharded, Tensor, Values, Verdict, writing
-from ttconform.cases.values import materialise
+from ttconform.cases.values import materialise, widened
+from ttconform.declaration import declared
+from ttconform.drawing import stream
+from ttconform.plan import arguments, is_valid
+from ttconform.reduce import elements
 from ttconform.reports import tolerance
 from ttconform.reports.literals import Literals
 from ttconform.reports.quoting import Quoter
@@ -17,13 +22,15 @@ AGREE = Path(__file__).parent.parent / "benchmarks" / "scripts_agree.py"
 X = Tensor((2, 3), "bfloat16")
 
 
-def agree(ttconform, bench, cases):
+def agree(ttconform, bench, cases, checks=None):
     """Each file records what its case does here, or, if that is no fault, one that has since been fixed."""
     for number, case in enumerate(cases):
         judgement = bench.alone(case)
         seen = Seen.of(judgement, bench.stack, dry=bench.is_dry, scope=Scope())
         if not judgement.verdict.is_fault:
-            verdict, check = (Verdict.CRASH, "call") if bench.is_dry else (Verdict.WRONG, "values")
+            verdict, check = (
+                (Verdict.CRASH, "call") if bench.is_dry else (Verdict.WRONG, (checks or {}).get(number, "values"))
+            )
             seen = Seen(
                 verdict=verdict, op=seen.op, check=check, ttnn="0.1", device="sim", chip="blackhole", dry=bench.is_dry
             )
@@ -52,7 +59,25 @@ def test_scripts_agree_with_replay_on_values(ttconform, sim):
         Case.of("exp", Tensor((40, 40), "bfloat16", values=Values("extreme"))),
         Case.of("to_dtype", Tensor((3, 40), "bfloat8_b", memory="host", values=Values("noise")), "ttnn.float32"),
     ]
-    assert agree(ttconform, sim, cases) == ["1 agree: fault", "2 agree: no fault"]
+    others = ("guard", "damage", "upload", "output tensor", "read back", "memory")
+    into = Case.of("exp", cases[1].tensors["x"], output_tensor=cases[1].tensors["x"].but(values=(0,)))
+    counts = agree(ttconform, sim, cases + [into] * len(others), dict(enumerate(others, len(cases))))
+    assert counts == ["1 agree: fault", "8 agree: no fault"]
+
+
+def test_every_reference_can_be_quoted():
+    for name, op in declared().items():
+        if not op.draw.__module__.startswith("ttconform"):
+            continue
+        drawn = stream(st.composite(lambda draw, op=op: op.case(op.draw(draw)))(), name)
+        case = next(case for case in drawn if elements(case) < 10_000 and len(case.calls) == 1 and is_valid(case))
+        values = {key: widened(materialise(tensor), tensor.dtype) for key, tensor in case.tensors.items()}
+        args, kwargs = arguments(case.calls[0], values)
+        quoter, names = Quoter(), {}
+        source = quoter.expression(op.reference)
+        exec("\n".join([*quoter.imports, *quoter.definitions, f"quoted = {source}"]), names)
+        answers = (function(*args, **kwargs) for function in (names["quoted"], op.reference))
+        torch.testing.assert_close(*answers, rtol=0, atol=0, equal_nan=True, msg=name)
 
 
 def test_a_files_text_is_no_code(dry):

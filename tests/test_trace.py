@@ -67,6 +67,20 @@ def test_nothing_is_dropped_and_a_death_is_recorded(ttconform, dry):
     assert dry.alone(cases["add", "never returned"]).verdict is Verdict.CRASH
 
 
+def test_a_command_that_is_stuck_can_be_ended(ttconform):
+    program = """if True:
+        import signal, time, torch, ttnn
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        ttnn.to_torch.function = lambda tensor: (print("stuck", flush=True), time.sleep(600))
+        ttnn.to_torch(ttnn.from_torch(torch.ones(2)))"""
+    process = ttconform.start("ttconform", "trace", *DRY, "--", sys.executable, "-c", program)
+    assert "stuck\n" in process.stdout
+    process.terminate()
+    process.communicate()
+    assert process.returncode == 128 + signal.SIGKILL
+    assert [call["fate"] for call in traced(ttconform)[1]] == ["returned", "never returned"]
+
+
 @pytest.mark.parametrize("words", [[], ["--", "no-such-command"], ["--", sys.executable, "-c", "pass"]])
 def test_a_command_that_cannot_be_traced(ttconform, words):
     done = ttconform("trace", *DRY, *words)
