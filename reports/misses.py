@@ -51,7 +51,7 @@ def _spared(misses: Misses) -> str:
         return ""
     right = tuple(set(range(math.prod(sizes))).difference(misses.indices))
     hits = [set(axis) for axis in zip(*coordinates(Misses(misses.shape, len(right), right)), strict=True)]
-    clauses = map(_some, ("batch", "row", "column"), hits, sizes)
+    clauses = (_some(*axis, negated=False) for axis in zip(("batch", "row", "column"), hits, sizes, strict=True))
     return ", ".join(filter(None, clauses)) if math.prod(map(len, hits)) == len(right) else ""
 
 
@@ -73,8 +73,8 @@ def _along(noun: str, hit: set[int], size: int, sampled: bool) -> str:
     return _some(noun, hit, size) + f" (in {coarse})" * bool(coarse)
 
 
-def _some(noun: str, hit: Collection[int], total: int) -> str:
-    """Empty if it is all of them."""
+def _some(noun: str, hit: Collection[int], total: int, *, negated: bool = True) -> str:
+    """Empty if it is all of them. `negated` allows naming the one that is left out."""
     order, plural = sorted(hit), noun + ("es" if noun.endswith("ch") else "s")
     first, last = order[0], order[-1]
     if len(order) == total:
@@ -82,7 +82,7 @@ def _some(noun: str, hit: Collection[int], total: int) -> str:
     if len(order) == 1:
         name = ORDINALS[first] if first < min(len(ORDINALS), max(total - 1, 2)) else "last" * (first == total - 1)
         return f"the {'last' if last == total - 1 and noun != 'shard' else name} {noun}" if name else f"{noun} {first}"
-    if len(order) == total - 1 and (first == 1 or last == total - 2):
+    if negated and len(order) == total - 1 and (first == 1 or last == total - 2):
         return f"every {noun} but the {'first' if first else 'last'}"
     if last - first + 1 == len(order):
         return f"{plural} {first} to {last}"

@@ -176,6 +176,7 @@ def missing(shape, indices):
         (missing((3, 2, 2), range(4, 12)), "8 of 12 elements, filling every batch but the first"),
         (missing((2, 40), [39, 79]), "2 of 80 elements, filling the last column (in the last tile column)"),
         (missing((4, 4), [0, 5]), "2 of 16 elements, within rows 0 to 1, columns 0 to 1"),
+        (missing((3, 3), [2, 5, 6, 7, 8]), "5 of 9 elements: all but rows 0 to 1, columns 0 to 1"),
         (missing((2, 2), [0, 3]), "2 of 4 elements, scattered"),
         (Misses((64, 128), 4096, tuple(range(0, 4096, 2))), "going by a sample, in the first tile row"),
     ],
