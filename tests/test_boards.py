@@ -279,3 +279,10 @@ def test_doctor_checks_each_free_board(host, ttconform):
     assert f"board {C}: busy" in result.stdout
     assert "card: ready: 2 of 3 boards passed" in result.stdout
     assert host.resets == [f"tt-smi -r {A} sees {A}", f"tt-smi -r {B} sees {B}"]
+
+
+@SLOW
+def test_replay_leaves_its_board_recovered(host, ttconform):
+    (ttconform.folder / "crash.toml").write_text(CRASH_FILE)
+    assert ttconform("replay", "crash.toml", env={"TT_VISIBLE_DEVICES": "1"}).returncode == 1
+    assert host.resets == [f"tt-smi -r {B} sees {B}"]
