@@ -127,6 +127,7 @@ class FileItem(Item):
         case, seen = file.record.case, file.record.seen
         judgement = bench.replay(case)
         tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
+        tally.cleared = case.digest if is_clear(file.record, judgement) else ""
         if judgement.verdict.is_fault:
             excuse = self.runner.known.excuse(case, judgement, stack, bench.replay)
             tally.findings = [(excuse or file).finding("known" if excuse else "new", judgement)]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ttconform.bench import Bench
 from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Seen, Verdict, atomic, writing
+from ttconform.devices import DeviceError
 from ttconform.explain import explain
 from ttconform.history import with_history
 from ttconform.known import File, Known
@@ -56,6 +57,8 @@ class Triage:
             self._shrink(case, again)
         elif judgement.verdict is Verdict.HANG and again.verdict.is_judged and self.bench.stack.device != "card":
             judgement = self.handle(case, again, []) if again.verdict.is_fault else again  # it was only slow
+        elif again.verdict is Verdict.DEVICE_ERROR:
+            raise DeviceError(f"a fault of {judgement.symptom.op} could not be confirmed: {again.message}")
         elif again.verdict.is_fault:
             self.handle(case, again, [])  # the same cause, on other stale memory
         else:

@@ -37,7 +37,9 @@ def storing(expected: torch.Tensor, slack: torch.Tensor, dtype: str) -> torch.Te
     if dtype in BLOCK_FLOATS:
         return block_step(expected.abs() + slack, dtype) + TINY
     # To nearest, under any rule for ties, and perhaps by way of float32. An exact value has to stay exact.
-    half = ulp(expected, spec.precision) * (0.5 + 2.0 ** (spec.precision - 25) * (spec.precision < 24))
+    step = ulp(expected, spec.precision)
+    half = step * (0.5 + 2.0 ** (spec.precision - 25) * (spec.precision < 24))
+    half = half.where((slack > 0) | (expected.fmod(step) != 0), 0)
     return half.where(expected.abs() >= TINY, TINY)
 
 

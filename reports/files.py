@@ -43,6 +43,8 @@ def summary(record: Record) -> dict[str, Any]:
         "cases": record.cases,
         "structures": sum(tally.structures for tally in record.tallies),
         "screened": sum(tally.screened for tally in record.tallies),
+        "interrupted": record.interrupted,
+        "shard": record.shard,
         "problems": record.problems,
         "findings": [
             {

@@ -40,7 +40,7 @@ def header(record: Record, notes: Iterable[str], *, triaged: bool, blind: bool) 
 def fault(record: CaseFile, judgement: Judgement, stack: Stack) -> str:
     lines = [*wording.case(record.case, judgement.call), wording.plain(judgement.message)]
     if record.seen and record.seen.symptom == judgement.symptom and record.seen.matters:
-        lines.append("  ".join(map(wording.plain, record.seen.matters.split("  "))))
+        lines += map(wording.plain, record.seen.matters.split("  "))
     return "\n  ".join([f"{wording.title(judgement.symptom):<60} ({stack})", *lines])
 
 
