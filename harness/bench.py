@@ -11,7 +11,7 @@ from ttconform.judge import judge
 from ttconform.plan import plan
 
 # Seconds that a call may compute, compiling aside, before it counts as hung: at a glance, and to be sure.
-GLANCE, CERTAIN = 1.2, 8.0
+GLANCE, CERTAIN = 0.7, 5.0
 CARD = 30.0
 PER_ELEMENT = 1e-5  # both grow by this share for each stored element: one simulated core may have to visit them all
 

@@ -14,9 +14,10 @@ from ttconform.bench import Bench
 from ttconform.cases import FORMATS, Case, Judgement, Sharded, Verdict
 from ttconform.cases.model import leaves
 from ttconform.cases.scope import AXES, LARGE
-from ttconform.declaration import Op
+from ttconform.declaration import PLACEMENT, Op
 from ttconform.oracles import exact
 from ttconform.plan import plan, traits
+from ttconform.promises import excluded_by_op
 from ttconform.twists import revalued
 
 FIRST_LOOK = 300  # cases screened before the first is chosen
@@ -64,6 +65,8 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
             moved = [[a != b for a, b in zip(made.plane, tensor.plane, strict=True)] for made in results[:1]]
             details.append(f"{layout} {spec.sharded} {spec.orientation} {ragged}")
             details.insert(0, f"{layout} {spec.sharded} {ragged} {moved} {row % 16 == 0}")
+    if (dtype, layout, memory, before) == ("bfloat16", "tile", "dram", "") and not call.kwargs.keys() & PLACEMENT:
+        details += ["the commonest call"] * 4
     steps = ">".join(dict.fromkeys(route))
     return [
         steps,
@@ -133,6 +136,8 @@ class Selector:
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
             covers, pool = features(case, route), self._pools[kind_of(case)]
             cost = 2 + len(set(route)) + stored(case) / (8 * LARGE)
+            if excluded_by_op(self.op, plan(case)[-1].call, self.bench.facts.docs.get(self.op.name, "")):
+                cost *= 2  # what the documentation promises comes first
             heapq.heappush(pool, (-self._worth(covers) / cost, self.screened, case, covers, cost))
             if len(pool) > 2 * POOL:
                 pool[:] = heapq.nsmallest(POOL, pool)

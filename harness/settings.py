@@ -72,4 +72,6 @@ class Settings(Struct, frozen=True):
         return self.cases or (None if self.budget else CASES[self.profile][device != "dry"])
 
     def is_abridged(self, device: str) -> bool:
-        return self.profile == "quick" and device != "dry" and not (self.ops or self.cases or self.budget or self.starts)
+        return (
+            self.profile == "quick" and device != "dry" and not (self.ops or self.cases or self.budget or self.starts)
+        )

@@ -85,16 +85,15 @@ class Shrinker:
         yield from self._descend(path[-1], reduce.EVERYTHING, self._shows)
 
     def _descend(self, case: Case, moves: tuple[reduce.Move, ...], holds: Callable[[Case], bool]) -> Iterable[Case]:
-        """A call that the documentation promises stays one: that makes the better report."""
-        promised = self._is_promised(case)
+        """A call that the documentation promises stays one, and a tensor keeps a dimension: that makes the better report."""
+        kept = [quality for quality in (self._is_promised, _has_no_scalar) if quality(case)]
         return reduce.descend(
-            case, moves, lambda c: (not promised or self._is_promised(c)) and holds(c), self.bench.facts.grid
+            case, moves, lambda c: all(quality(c) for quality in kept) and holds(c), self.bench.facts.grid
         )
 
     def _is_promised(self, case: Case) -> bool:
         docs, valid = self.bench.facts.docs, [step for step in plan(case) if not step.invalid]
-        ranked = all(tensor.rank for tensor in case.tensors.values())
-        return ranked and not any(excluded_by_op(step.op, step.call, docs.get(step.op.name, "")) for step in valid)
+        return not any(excluded_by_op(step.op, step.call, docs.get(step.op.name, "")) for step in valid)
 
     def _pinned(self, case: Case) -> list[Case]:
         """The inputs filled with their values at a wrong element, so that smaller tensors keep those."""
@@ -180,3 +179,7 @@ def _covers(large: Case, small: Case) -> bool:
     pairs = zip(large.tensors.values(), small.tensors.values(), strict=True)
     sizes = [pair for a, b in pairs for pair in itertools.zip_longest(a.shape[::-1], b.shape[::-1], fillvalue=1)]
     return all(a >= b and (a % TILE == 0) == (b % TILE == 0) for a, b in sizes) and any(a > b for a, b in sizes)
+
+
+def _has_no_scalar(case: Case) -> bool:
+    return all(tensor.rank for tensor in case.tensors.values())

@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-import msgspec
-
 from ttconform import cli, options
 from ttconform.cases import Finding, atomic, reading
 from ttconform.reports import files, job_page, terminal
@@ -38,20 +36,14 @@ def main(given: argparse.Namespace) -> int:
 
 
 def _read(folder: Path) -> Record:
-    path = folder / "record.json"
-    try:
-        record = msgspec.json.decode(path.read_bytes(), type=Record)
-    except OSError as error:
-        raise reading.BadFile(f"{folder} is not the output folder of a run: {path}: {error.strerror}") from None
-    except msgspec.DecodeError as error:
-        raise reading.BadFile(f"{path}: {error}") from None
+    record = files.read(folder)
     for finding in record.findings:
         try:
             reading.parse(finding.text)
             if Path(finding.file).suffix != ".toml" or "\0" in finding.file:
                 raise reading.BadFile("not the name of a case file")
         except reading.BadFile as error:
-            raise reading.BadFile(f"{path}: {finding.file}: {error}") from None
+            raise reading.BadFile(f"{folder}: {finding.file}: {error}") from None
     return record
 
 
