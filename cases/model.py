@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ttconform.cases.dtypes import BLOCK_FLOATS, TILE, tiles
+from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS, TILE, tiles
 
 Shape = tuple[int, ...]
 DEVICE = "$device"  # the open device, as an argument
@@ -210,6 +210,11 @@ class Bound(Struct, frozen=True, dict=True):
     @property
     def tensors(self) -> list[Tensor]:
         return [*self.inputs, *filter(None, [self.output])]
+
+    @property
+    def dtypes(self) -> set[str]:
+        """Those that its arguments name."""
+        return {leaf[5:] for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, str) and leaf[5:] in FORMATS}
 
     @property
     def memories(self) -> list[Memory]:

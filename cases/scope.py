@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ttconform.cases import sharding
-from ttconform.cases.dtypes import FORMATS, TILE
-from ttconform.cases.model import OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values, leaves
+from ttconform.cases.dtypes import TILE
+from ttconform.cases.model import OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
@@ -28,7 +28,6 @@ class Traits(Struct, frozen=True):
     @classmethod
     def of(cls, case: Case, index: int, call: Bound, results: Iterable[Tensor] = ()) -> "Traits":
         tensors = call.tensors
-        asked = {leaf[5:] for leaf in leaves((call.args, call.kwargs)) if isinstance(leaf, str) and leaf[5:] in FORMATS}
         extras = {"output_tensor" if key in OUTPUT_KEYS else key for key in call.kwargs}
         extras |= {extra for tensor in case.tensors.values() for extra in _extras(tensor)}
         if any(isinstance(memory, Sharded) and memory.buffer == "dram" for memory in call.memories):
@@ -37,7 +36,7 @@ class Traits(Struct, frozen=True):
             extras.add("an earlier call")
         edges = {_edge(tensor) for tensor in (*tensors, *results)}
         return cls(
-            dtype=frozenset({tensor.dtype for tensor in tensors} | asked),
+            dtype=frozenset({tensor.dtype for tensor in tensors} | call.dtypes),
             layout=frozenset(tensor.layout for tensor in tensors),
             memory=_beyond({sharding.kind(memory) for memory in call.memories}, "dram"),
             edge=frozenset({"empty"}) if "empty" in edges else _beyond(edges, "aligned"),

@@ -41,6 +41,8 @@ def plan(case: Case) -> tuple[Planned, ...]:
             answers = reference_of(op, *arguments(call, values))
             if bound.output and bound.output.shape != answers[0].shape:
                 raise ValueError("an output tensor of the result's shape")
+            if bound.output and bound.dtypes - {bound.output.dtype}:
+                raise ValueError("an output tensor of the dtype asked for")
             if op.in_place and bound.x.shape != answers[0].shape:
                 raise ValueError("a first tensor of the result's shape")
         except (TypeError, AttributeError, NotImplementedError, OverflowError) as error:

@@ -90,9 +90,8 @@ def excluded_by_op(op: Op, call: Bound, doc: str) -> str | None:
             if (tensor.dtype, tensor.layout) not in table if table else tensor.dtype in SPECIAL_DTYPES:
                 return f"{tensor.dtype} in {tensor.layout} layout is not listed"
     listed = {dtype for _, pairs in docstring.tables for dtype, _ in pairs} or FORMATS.keys() - SPECIAL_DTYPES
-    for asked in (leaf[5:] for leaf in leaves((call.args, call.kwargs)) if isinstance(leaf, str)):
-        if asked in FORMATS and asked not in listed:
-            return f"{asked} is not listed"
+    for asked in sorted(call.dtypes - listed):
+        return f"{asked} is not listed"
     for memory in call.memories:
         if isinstance(memory, Sharded) and (memory.sharded, memory.buffer) not in docstring.shardings:
             return f"{memory.sharded} sharding in {memory.buffer} is not listed"

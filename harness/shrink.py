@@ -85,7 +85,7 @@ class Shrinker:
         yield from self._descend(path[-1], reduce.EVERYTHING, self._shows)
 
     def _descend(self, case: Case, moves: tuple[reduce.Move, ...], holds: Callable[[Case], bool]) -> Iterable[Case]:
-        """A call that the documentation promises stays one, and a tensor keeps a dimension: that makes the better report."""
+        """A documented call stays one, and a tensor keeps a dimension: that makes the better report."""
         kept = [quality for quality in (self._is_promised, _has_no_scalar) if quality(case)]
         return reduce.descend(
             case, moves, lambda c: all(quality(c) for quality in kept) and holds(c), self.bench.facts.grid

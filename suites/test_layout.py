@@ -92,7 +92,18 @@ def test_tilize_with_zero_padding(draw: DrawFn) -> Any:
     return draw(tensors(layout="row_major"))
 
 
-@op(tilized_with_padding, within=exact, options=TILIZING, layout="tile", limits=[must_be("row_major"), BFLOAT16])
+WHOLE_TILES = Limit(
+    "in TILE layout", lambda c: any(size % TILE for size in (1, 1, *c.get(1, "output_tensor_shape"))[-2:])
+)
+
+
+@op(
+    tilized_with_padding,
+    within=exact,
+    options=TILIZING,
+    layout="tile",
+    limits=[must_be("row_major"), BFLOAT16, WHOLE_TILES],
+)
 def test_tilize_with_val_padding(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=2), layout="row_major"))
     padded = [size + -size % TILE + pick(draw, (0, 0, 0, TILE)) for size in x.shape[-2:]]
