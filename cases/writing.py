@@ -1,5 +1,6 @@
 """Writing a case file."""
 
+import hashlib
 from typing import Any
 
 import msgspec
@@ -29,7 +30,12 @@ def with_history(text: str, record: CaseFile) -> str:
 
 
 def file_name(record: CaseFile) -> str:
-    return f"{record.seen.op if record.seen else record.case.calls[-1].op}-{record.case.digest}.toml"
+    """One case may fail in another way on another release, and each way needs its own file."""
+    seen, case = record.seen, record.case
+    if seen is None:
+        return f"{case.calls[-1].op}-{case.digest}.toml"
+    told = " ".join((case.key, seen.verdict.value, seen.check, seen.detail))
+    return f"{seen.op}-{hashlib.sha256(told.encode()).hexdigest()[:8]}.toml"
 
 
 def _fields(struct: msgspec.Struct) -> dict[str, Any]:

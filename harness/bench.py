@@ -14,6 +14,7 @@ from ttconform.plan import plan
 GLANCE, CERTAIN = 0.7, 5.0
 CARD = 30.0
 PER_ELEMENT = 1e-5  # both grow by this share for each stored element: one simulated core may have to visit them all
+PER_ROW = 2e-3  # and for each row of a row-major tensor, which a kernel may send round all cores
 
 
 class Bench:
@@ -69,8 +70,9 @@ class Bench:
         if device.target.kind == "card":
             patience = CARD  # a hang costs a reset, so there is no glancing
         else:
-            stored = sum(math.prod(t.plane) for step in planned for t in (*step.call.tensors, *step.results))
-            patience *= 1 + stored * PER_ELEMENT
+            tensors = [tensor for step in planned for tensor in (*step.call.tensors, *step.results)]
+            rows = sum(tensor.plane[0] for tensor in tensors if tensor.layout == "row_major")
+            patience *= 1 + sum(math.prod(tensor.plane) for tensor in tensors) * PER_ELEMENT + rows * PER_ROW
         device.reserve(max(step.op.l1_small for step in planned))
         outcome = device.run(case, [step.results for step in planned], patience=patience, forget=forget)
         judgement = judge(case, outcome, self.facts.docs)

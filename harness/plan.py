@@ -92,6 +92,8 @@ def reference_of(op: Op, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list
 def result_dtype(op: Op, call: Bound, index: int) -> str | None:
     asked = call.output.dtype if call.output and not index else str(call.kwargs.get("dtype", ""))[5:]
     dtype = asked if asked in FORMATS and op.memory is None else _ruled(op.dtype, call, index, "dtype")
+    if dtype == "fp8_e4m3" and result_layout(op, call, index) == "tile":
+        return None  # it has no tiled form
     # A block float has no row-major form.
     return "bfloat16" if dtype in BLOCK_FLOATS and result_layout(op, call, index) == "row_major" else dtype
 

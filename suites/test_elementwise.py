@@ -34,7 +34,10 @@ test_div = binary(
     within=ulps(1, float32=2),
     zero=False,
     dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS else "float32",
-    limits=BROADCAST,
+    limits=[
+        *BROADCAST,
+        Limit("only accepts `None` or `ttnn.float32`", lambda c: c.x.dtype == "int32" and c.dtypes - {"float32"}),
+    ],
 )
 
 

@@ -43,4 +43,7 @@ def test_links_lead_somewhere():
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
             headings = re.findall("^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
-            assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (page, anchor)
+            assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
+                page,
+                anchor,
+            )
