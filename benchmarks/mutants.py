@@ -37,9 +37,8 @@ def main() -> None:
     given = parser.parse_args()
     out, clean = common.out_folder(given), common.bench_with_cache(given.device, None)
     root = out / "root"
-    if not root.exists():
-        for part in ("runtime", "tt_metal", "ttnn"):
-            shutil.copytree(installed.root() / part, root / part)
+    for part in ("runtime", "tt_metal", "ttnn"):
+        shutil.copytree(installed.root() / part, root / part, dirs_exist_ok=True)
     os.environ["TT_METAL_RUNTIME_ROOT"] = str(root)
     mutant, totals = common.bench_with_cache(given.device, out / "kernels"), [0, 0]
     numbers = given.numbers or range(len(MUTATIONS))
