@@ -24,9 +24,9 @@ from ttconform.declaration import declared
 from ttconform.devices import installed
 from ttconform.drawing import stream
 from ttconform.judge import expectations
-from ttconform.profiles import CASES
 from ttconform.triage import Triage
 
+CASES = 720  # for the search: three times the `ci` profile
 ALIGNED = 30  # structures for the correlation test
 CORRELATION = 0.999
 
@@ -64,7 +64,7 @@ def mutated(path: Path, pattern: str, replacement: str) -> Iterator[None]:
 
 
 def by_search(op: str, mutant: Bench, clean: Bench, seed: int, out: Path) -> str:
-    """The verdict and the number of the case that caught it, within the count of the `ci` profile."""
+    """The verdict and the number of the case that caught it."""
     caught: list[str] = []
 
     class Compare(Triage):
@@ -78,7 +78,7 @@ def by_search(op: str, mutant: Bench, clean: Bench, seed: int, out: Path) -> str
             return judgement
 
     search = common.blind_search(op, mutant, seed, out, Compare)
-    search.run(CASES["ci"][1], lambda: bool(caught))
+    search.run(CASES, lambda: bool(caught))
     return caught[0] if caught else ""
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from ttconform.bench import Bench
-from ttconform.cases import FORMATS, Case, Judgement, Sharded, Verdict
+from ttconform.cases import FORMATS, TILE, Case, Judgement, Sharded, Tensor, Verdict
 from ttconform.cases.model import leaves
 from ttconform.cases.scope import AXES, LARGE
 from ttconform.declaration import PLACEMENT, Op
@@ -25,7 +25,7 @@ LOOK = 40  # and before each later one
 POOL = 200
 # Each kind of case has its turns, or the rarest mixtures would take them all. One turn is for the screen's blind spots.
 TURNS = ("plain", "sharded", "repeat", "plain", "chain", "large", "sharded", "plain", "unscreened")
-VARIANTS = {True: 3, False: 7}  # further sets of values for a structure, by whether the op only moves them
+VARIANTS = {True: 3, False: 6}  # further sets of values for a structure, by whether the op only moves them
 MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
 
 Entry = tuple[float, int, Case, list[str], float]  # worth for its cost, order, case, features, cost
@@ -74,6 +74,12 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
         *details,
         *dict.fromkeys(leaves(route)),
     ]
+
+
+def _spans(tensor: Tensor) -> list[bool]:
+    """Whether it has several tiles across and down, and several entries along each of three batch dimensions."""
+    sizes = (1,) * 5 + tensor.shape
+    return [sizes[-1 - axis] > (TILE if axis < 2 else 1) for axis in range(5)]
 
 
 def _differs(a: tuple[int, ...], b: tuple[int, ...]) -> str:

@@ -14,8 +14,18 @@ SMALL = (1, 1, 2, 2, 3, 4, 5, 8)
 EDGES = (1, 2, 3, 4, 8, 15, 16, 17, 24, 31, 32, 32, 32, 33, 40, 48, 63, 64, 64, 65, 96, 100, 128)
 ALIGNED = (32, 32, 64, 64, 96, 128)
 MOST_TILES = 48  # of an ordinary shape
-# Over 130 tiles, or rows, so that every core of the largest grid loops. The last two are long in one direction.
-LARGE = ((384, 384), (417, 353), (3, 224, 256), (5, 31, 1, 33), (2, 2200, 40), (32, 4320), (4400, 17))
+# Over 130 tiles, or rows, so that the cores of the largest grid loop. Odd counts of tiles make a core's share
+# straddle rows and batches. The last two are long in one direction.
+LARGE = (
+    (416, 352),
+    (401, 530),
+    (3, 224, 288),
+    (2, 3, 160, 224),
+    (5, 31, 1, 33),
+    (3, 2, 3, 70, 90),
+    (32, 4320),
+    (4400, 17),
+)
 
 
 def size_choices(min_size: int = 0) -> tuple[int, ...]:
