@@ -13,8 +13,9 @@ import hypothesis
 
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Symptom
+from ttconform.coverage import stored
 from ttconform.declaration import Op
-from ttconform.selection import MOST_STORED, stored
+from ttconform.selection import MOST_STORED
 from ttconform.twists import cases_of
 
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from ttconform import promises
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Tally, Verdict
+from ttconform.coverage import stored
 from ttconform.declaration import Op
 from ttconform.drawing import stream
 from ttconform.plan import plan, traits
-from ttconform.selection import MOST_STORED, Selector, stored
+from ttconform.selection import MOST_STORED, Selector
 from ttconform.triage import Triage
 from ttconform.twists import cases_of
 

@@ -7,7 +7,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import Bound, Sharded
+from ttconform.cases import TILE, Bound, Sharded
 from ttconform.oracles import Model, Problem, exact, references, regrouped
 from ttconform.strategies import chance, cuts, dims, permutations, pick, reshape_targets, scalars, shapes, tensors
 
@@ -87,6 +87,8 @@ def from_larger(result: Tensor) -> Any:
 def test_slice(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1)))
     starts = [draw(cuts(size - 1)) * chance(draw, 2) for size in x.shape]
+    if chance(draw, 3):  # whole tiles, which ttnn can copy as they are
+        starts[-2:] = [start - start % TILE for start in starts[-2:]]
     ends = [size - draw(cuts(size - start - 1)) * chance(draw, 2) for size, start in zip(x.shape, starts, strict=True)]
     return (x, starts, ends, [pick(draw, (1, 1, 2, 3)) for _ in x.shape]) if chance(draw, 4) else (x, starts, ends)
 
