@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ttconform.cases import FORMATS, TILE, Case, Sharded, Tensor
-from ttconform.cases.scope import AXES, LARGE
+from ttconform.cases.scope import AXES
 from ttconform.cases.sharding import shard_counts
 from ttconform.declaration import PLACEMENT
 from ttconform.plan import plan, traits
+
+LOOPING = 140 * TILE * TILE  # stored elements of a result from which cores loop on every chip
 
 
 def stored(case: Case) -> int:
@@ -82,4 +84,4 @@ def kind_of(case: Case) -> str:
         return "sharded"
     if len(planned) > 1:
         return "chain" if case.calls[0].result else "repeat"
-    return "large" if stored(case) > 3 * LARGE else "plain"
+    return "large" if any(math.prod(result.plane) > LOOPING for result in planned[0].results) else "plain"

@@ -76,7 +76,8 @@ class Selector:
             return self.is_news(case, judgement)
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
             covers, pool = features(case, route), self._pools[kind_of(case)]
-            cost = 1 + max(len(set(route)), 1) ** 1.5 + stored(case) / (8 * LARGE)
+            # A call that runs no kernel is free, but has little to show.
+            cost = 1 + (len(set(route)) or 2) ** 1.5 + stored(case) / (32 * LARGE)
             if excluded_by_op(self.op, plan(case)[-1].call, self.bench.facts.docs.get(self.op.name, "")):
                 cost *= 2  # what the documentation promises comes first
             heapq.heappush(pool, (-self._worth(covers) / cost, self.screened, case, covers, cost))

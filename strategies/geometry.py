@@ -17,9 +17,9 @@ MOST_TILES = 48  # of an ordinary shape
 # Over 130 tiles, or rows, so that the cores of the largest grid loop. Odd counts of tiles make a core's share
 # straddle rows and batches. The last two are long in one direction.
 LARGE = (
-    (416, 352),
+    (544, 608),
     (401, 530),
-    (3, 224, 288),
+    (3, 288, 416),
     (2, 3, 160, 224),
     (5, 31, 1, 33),
     (3, 2, 3, 70, 90),
@@ -42,7 +42,8 @@ def shapes(draw: st.DrawFn, *, min_rank: int = 0, max_rank: int = 8, min_size: i
     """Mostly a few tiles with ragged or aligned edges; now and then empty, or large enough for each core to loop."""
     rank = pick(draw, [rank for rank in RANKS if min_rank <= rank <= max_rank])
     style = pick(
-        draw, ("small",) * 6 + ("edges",) * 15 + ("aligned",) * 5 + ("anywhere",) * 3 + ("large", "large", "empty")
+        draw,
+        ("small",) * 6 + ("edges",) * 15 + ("aligned",) * 5 + ("anywhere",) * 3 + ("large", "large", "large", "empty"),
     )
     if style == "large" and large and rank:
         shape = pick(draw, [shape for shape in LARGE if len(shape) <= rank] or [(4320,)])

@@ -29,7 +29,10 @@ def from_transposed(result: Tensor) -> Any:
 @op(torch.transpose, within=regrouped, makes=from_transposed)
 def test_transpose(draw: DrawFn) -> Any:
     x = draw(tensors())
-    return x, draw(dims(x.rank)), draw(dims(x.rank))
+    first, second = draw(dims(x.rank)), draw(dims(x.rank))
+    if x.rank > 1 and (first - second) % x.rank == 0 and not chance(draw, 8):
+        second = -1 if first % x.rank < x.rank - 1 else -2
+    return x, first, second
 
 
 @op(torch.reshape, within=regrouped)
@@ -87,7 +90,7 @@ def from_larger(result: Tensor) -> Any:
 def test_slice(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1)))
     starts = [draw(cuts(size - 1)) * chance(draw, 2) for size in x.shape]
-    if chance(draw, 3):  # whole tiles, which ttnn can copy as they are
+    if chance(draw, 2):  # whole tiles, which ttnn can copy as they are
         starts[-2:] = [start - start % TILE for start in starts[-2:]]
     ends = [size - draw(cuts(size - start - 1)) * chance(draw, 2) for size, start in zip(x.shape, starts, strict=True)]
     return (x, starts, ends, [pick(draw, (1, 1, 2, 3)) for _ in x.shape]) if chance(draw, 4) else (x, starts, ends)
