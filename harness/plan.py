@@ -40,7 +40,8 @@ def plan(case: Case) -> tuple[Planned, ...]:
         try:
             answers = reference_of(op, *arguments(call, values))
             if bound.output and bound.output.shape != answers[0].shape:
-                raise ValueError("an output tensor of the result's shape")
+                same_size = bound.output.volume == answers[0].numel()
+                raise ValueError("an output tensor of the result's " + ("dimensions" if same_size else "shape"))
             if bound.output and bound.dtypes - {bound.output.dtype}:
                 raise ValueError("an output tensor of the dtype asked for")
             if op.in_place and bound.x.shape != answers[0].shape:

@@ -40,7 +40,7 @@ def storing(expected: torch.Tensor, slack: torch.Tensor, dtype: str) -> torch.Te
     step = ulp(expected, spec.precision)
     half = step * (0.5 + 2.0 ** (spec.precision - 25) * (spec.precision < 24))
     half = half.where((slack > 0) | (expected.fmod(step) != 0), 0)
-    return half.where(expected.abs() >= TINY, TINY)
+    return half.where(expected.abs() - slack >= TINY, half + TINY)
 
 
 def working_precision(dtype: str) -> int:

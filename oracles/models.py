@@ -69,9 +69,10 @@ def _nothing(problem: Problem) -> torch.Tensor:
 
 
 def regrouping(problem: Problem) -> torch.Tensor:
-    """A block-float value may share an exponent with any other on its way."""
+    """A block-float value may share an exponent with any other on its way, or with a fill value."""
     coarse = [FORMATS[dtype].precision for dtype in problem.dtypes if dtype in BLOCK_FLOATS]
-    sizes = [tensor.abs().max() for tensor in (*problem.inputs, problem.expected) if tensor.numel()]
+    fills = [torch.tensor(leaf) for leaf in problem.args if isinstance(leaf, float)]
+    sizes = [tensor.abs().max() for tensor in (*problem.inputs, problem.expected, *fills) if tensor.numel()]
     return ulp(max(sizes).double(), min(coarse)) if coarse and sizes else _nothing(problem)
 
 

@@ -7,7 +7,7 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
-from ttconform.oracles import exact
+from ttconform.oracles import exact, regrouped
 from ttconform.oracles.references import tilized_with_padding, unchanged, unpadded
 from ttconform.strategies import chance, cuts, dtypes, pick, scalars, shapes, tensors
 
@@ -99,7 +99,7 @@ WHOLE_TILES = Limit(
 
 @op(
     tilized_with_padding,
-    within=exact,
+    within=regrouped,
     options=TILIZING,
     layout="tile",
     limits=[must_be("row_major"), BFLOAT16, WHOLE_TILES],
