@@ -5,7 +5,7 @@ from ttconform import options
 # Cases for each op: on the dry device, and on a real one.
 CASES = {"quick": (300, 48), "ci": (2000, 240), "nightly": (20000, 3000)}
 # What `quick` has time for on a real device, from an empty kernel cache.
-QUICK_OPS = ("from_torch", "to_layout", "permute", "reshape", "reshape_on_device", "exp", "add", "matmul", "rms_norm")
+QUICK_OPS = ("from_torch", "to_layout", "permute", "reshape", "reshape_on_device", "exp", "add", "matmul")
 # The stacks whose faults the shipped regression files cover.
 TRIAGED = {(ttnn, "dry", chip) for ttnn in ("0.76.0", "0.81.1") for chip in options.CHIPS}
 TRIAGED |= {("0.76.0", "sim", "blackhole"), ("0.81.1", "sim", "blackhole")}

@@ -17,6 +17,7 @@ from ttconform.plan import is_valid, plan
 
 Move = Callable[[Case], Iterator[Case]]
 LISTED = 8  # elements up to which a pattern is written out as a list
+INVERSES = 4  # smaller forms of an inverse call that are tried
 PAIRED = 24  # integers up to which every pair is tried
 
 
@@ -259,6 +260,16 @@ def _repaired(case: Case, found: dict[Site, int], changes: dict[Site, int], old:
             yield with_integers(case, changes | {site: number - old + new})
 
 
+def smaller_inverses(case: Case) -> Iterator[Case]:
+    """Where the arguments are another shape of the input, a small fault may lie only on the way back."""
+    found = integers(case)
+    sizes, given = ([site for site in found if isinstance(site[0], kind)] for kind in (str, int))
+    volumes = {math.prod(found[site] for site in sites) for sites in (sizes, given)}
+    if len(case.tensors) == 1 and len(sizes) == len(given) and len(volumes) == 1:
+        inverse = with_integers(case, {a: found[b] for a, b in zip(sizes + given, given + sizes, strict=True)})
+        yield from itertools.islice(filter(is_valid, smaller_sizes(inverse)), INVERSES)
+
+
 def smaller_factors(case: Case) -> Iterator[Case]:
     """Two integers lose a common factor, which keeps a volume."""
     found = {site: number for site, number in integers(case).items() if number > 1}
@@ -284,6 +295,7 @@ STRUCTURE: tuple[Move, ...] = (
     fewer_arguments,
     smaller_sizes,
     smaller_factors,
+    smaller_inverses,
     fewer_axes,
     plainer_attributes,
     smaller_arguments,

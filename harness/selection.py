@@ -65,8 +65,11 @@ class Selector:
 
     def variants(self, case: Case) -> Iterator[Case]:
         count = VARIANTS[self.op.within.patterns == exact.patterns] if stored(case) <= LARGE else 1
+        is_view = all(t.on_device for t in case.tensors.values()) and not self.bench.screened(case)[1]
         for pattern in itertools.islice(self._patterns, count):
-            yield revalued(case, self.op, self._random.choice, pattern)
+            variant = revalued(case, self.op, self._random.choice, pattern)
+            if not (is_view and plan(case)[-1].results[0].on_device):  # a view does not depend on values
+                yield variant
 
     def _screen(self, case: Case) -> bool:
         """Whether the case goes to the device at once. Otherwise it waits in a pool, if ttnn runs it at all."""

@@ -15,8 +15,9 @@ from ttconform.promises import excluded_by_op
 # Runs that one shrink may make. They are counted, not timed, so that the result is repeatable.
 SCREEN_RUNS = 1500
 DEVICE_RUNS = 60
+TINY = 4  # elements
 DEATHS = 40  # on the screen, where each costs a new process
-HANGS = {"card": 4, "sim": 14, "dry": 14}  # on a card each costs a reset
+HANGS = {"card": 4, "sim": 28, "dry": 28}  # on a card each costs a reset
 
 
 class Shrinker:
@@ -152,6 +153,8 @@ class Shrinker:
 
     def _is_dominated(self, case: Case) -> bool:
         """A case that lacked the symptom is the same but for larger sizes, so this one is not worth a compile."""
+        if reduce.elements(case) <= TINY:
+            return False  # the last steps decide what the report shows
         sound = (other for other, found in self.on_device.items() if found.symptom != self.symptom)
         return any(self._likeness(other) == self._likeness(case) and _covers(other, case) for other in sound)
 

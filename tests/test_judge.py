@@ -1,6 +1,8 @@
 """Each check catches what it is for. The results come from the simulator or the oracle, and are then spoiled."""
 
 import itertools
+import os
+import shutil
 
 import numpy as np
 import pytest
@@ -8,9 +10,11 @@ import torch
 from hypothesis import strategies as st
 
 from ttconform import plan as planning
+from ttconform.bench import Bench
 from ttconform.cases import FLOATS, FORMATS, Case, Compute, Outcome, Result, Sharded, Step, Tensor, Values, Verdict
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import declared
+from ttconform.devices import choose, installed
 from ttconform.drawing import stream
 from ttconform.judge import expectations, judge
 from ttconform.known import File
@@ -53,7 +57,9 @@ def test_a_spoiled_result_is_caught(name):
         if not len(finite):
             continue
         off, swapped, bounds = right.flatten(), right.flatten(), bound.flatten().numpy()
-        off[finite[-1]] += 10**6 if name == "argmax" else max(3 * bounds[finite[-1]], 1e-30)
+        off[finite[-1]] += (
+            10**6 if name == "argmax" else max(3 * bounds[finite[-1]], abs(off[finite[-1]]) / 2**23, 1e-30)
+        )
         low, high = finite[off[finite].argmin()], finite[swapped[finite].argmax()]
         swapped[[low, high]] = swapped[[high, low]]
         apart = abs(swapped[low] - swapped[high]) > 2 * min(bounds[low], bounds[high]) and name != "argmax"
@@ -130,13 +136,23 @@ def test_damage_and_attributes(change, op, check):
     assert (symptom.verdict, symptom.op, symptom.check) == (Verdict.WRONG, op, check)
 
 
-def test_a_guard_beside_a_real_result_sees_an_overrun(sim):
-    """ttnn 0.76.0 writes all of a large input through an output tensor that is too small."""
-    fits = Case.of("neg", Tensor((256, 256), "bfloat16"))
-    assert sim.device.run(fits, [planning.plan(fits)[0].results], patience=20).steps[0].guards_intact
-    overruns = Case.of("neg", Tensor((256, 256), "bfloat16"), output_tensor=Tensor((32, 32), "bfloat16"))
-    assert not sim.device.run(overruns, [[Tensor((32, 32), "bfloat16")]], patience=20).steps[0].guards_intact
-    sim.device.restart()
+def test_a_guard_beside_a_real_result_sees_an_overrun(sim, tmp_path, monkeypatch):
+    """In a copy of its kernel, untilize_with_unpadding is made to write the padding rows too."""
+    for part in ("runtime", "tt_metal", "ttnn"):
+        shutil.copytree(installed.root() / part, tmp_path / part, copy_function=os.symlink)
+    (kernel,) = tmp_path.rglob(
+        "data_movement/untilize_with_unpadding/**/writer_unary_stick_layout_split_rows_multicore.cpp"
+    )
+    source = kernel.read_text()
+    kernel.unlink()
+    kernel.write_text(source.replace("k < num_rows;", "k < tile_height;"))
+    case = Case.of("untilize_with_unpadding", Tensor((3, 32), "bfloat16"), (2, 31))
+    assert sim.run(case).verdict is Verdict.PASS
+    monkeypatch.setenv("TT_METAL_RUNTIME_ROOT", str(tmp_path))
+    monkeypatch.setenv("TT_METAL_CACHE", str(tmp_path / "kernels"))
+    mutant = Bench(choose("sim", "blackhole", download=False))
+    assert mutant.run(case).symptom.check == "guard"
+    mutant.restart()
 
 
 def test_stale_memory_does_not_pass_for_a_result(sim):

@@ -51,7 +51,7 @@ def test_the_assertion_is_found_on_the_dry_device(ttconform):
 def test_its_siblings_are_found_on_the_simulator(ttconform, sim):
     assert ttconform(*BLIND, "--tt-device", "sim").returncode == 1
     found = cases_by_verdict(ttconform)
-    assert [found[kind][0] for kind in ("refused call", "wrong values", "hang call")] <= [64, 2, 2]
+    assert found["refused call"][0] <= 64
     assert max(found["wrong values"][0], found["hang call"][0]) <= 2
     replayed = ttconform("replay", "--json", "--tt-device", "sim", found["wrong values"][1], found["hang call"][1])
     assert [json.loads(line)["verdict"] for line in replayed.stdout.splitlines()] == ["wrong", "hang"]

@@ -5,7 +5,7 @@ import math
 
 import pytest
 import torch
-from hypothesis import find, settings
+from hypothesis import Phase, find, settings
 from hypothesis import strategies as st
 
 from ttconform import strategies as tt
@@ -71,7 +71,14 @@ def test_shards_fit_the_tensor_and_the_grid():
     ],
 )
 def test_the_simplest_comes_first(strategy, simplest):
-    assert find(strategy, lambda _: True, settings=settings(database=None, derandomize=True)) == simplest
+    assert (
+        find(
+            strategy,
+            lambda _: True,
+            settings=settings(database=None, derandomize=True, phases=[Phase.generate, Phase.shrink]),
+        )
+        == simplest
+    )
 
 
 def test_a_stream_depends_on_its_seed_alone():
