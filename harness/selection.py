@@ -65,10 +65,11 @@ class Selector:
 
     def variants(self, case: Case) -> Iterator[Case]:
         count = VARIANTS[self.op.within.patterns == exact.patterns] if stored(case) <= LARGE else 1
-        is_view = all(t.on_device for t in case.tensors.values()) and not self.bench.screened(case)[1]
+        tensors = (*case.tensors.values(), *plan(case)[-1].results)
+        is_view = all(tensor.on_device for tensor in tensors) and not self.bench.screened(case)[1]
         for pattern in itertools.islice(self._patterns, count):
             variant = revalued(case, self.op, self._random.choice, pattern)
-            if not (is_view and plan(case)[-1].results[0].on_device):  # a view does not depend on values
+            if not is_view:  # a view does not depend on values
                 yield variant
 
     def _screen(self, case: Case) -> bool:

@@ -7,7 +7,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ttconform.bench import Bench
-from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Seen, Verdict, atomic, writing
+from ttconform.cases import (
+    BLOCK_FLOATS,
+    FLOATS,
+    Case,
+    CaseFile,
+    Finding,
+    Judgement,
+    Scope,
+    Seen,
+    Traits,
+    Verdict,
+    atomic,
+    writing,
+)
 from ttconform.devices import DeviceError
 from ttconform.explain import explain
 from ttconform.history import with_history
@@ -15,7 +28,7 @@ from ttconform.known import File, Known
 from ttconform.plan import traits
 from ttconform.shrink import Shrinker
 
-MOST_ALIKE = 5  # findings of one symptom in one search
+MOST_ALIKE = 2  # findings of one class of wrong values in one family
 
 
 @dataclass(eq=False)
@@ -112,13 +125,17 @@ class Triage:
         return new is not None
 
     def _home(self, case: Case, judgement: Judgement) -> New | None:
-        """An error's condition names its cause. Wrong values may have several, told apart by scope and route."""
+        """An error's condition names its cause. Wrong results may have several, told apart by scope and route."""
         alike = [new for new in self.new if new.judgement.symptom == judgement.symptom and new.status != "unshrunk"]
         own = traits(case, judgement.call)
         inside = [new for new in alike if new.scope.holds(own)]
-        if judgement.symptom.check == "values" and len(alike) < MOST_ALIKE:
-            return next((new for new in inside if self._route(case) in new.routes), None)
-        return next(iter(inside or alike), None)
+        if judgement.verdict is not Verdict.WRONG:
+            return next(iter(inside or alike), None)
+        by_values = judgement.symptom.check == "values"
+        if home := next((new for new in inside if not by_values or self._route(case) in new.routes), None):
+            return home
+        peers = [new for new in alike if _family(traits(new.case, new.judgement.call)) == _family(own)]
+        return peers[0] if len(peers) >= (MOST_ALIKE if by_values else 1) else None
 
     def _route(self, case: Case) -> frozenset[str]:
         return frozenset(step.partition(":")[0] for step in self.bench.screened(case)[1])
@@ -199,3 +216,9 @@ class Triage:
             note,
             seen=Seen.of(new.judgement, self.bench.stack, dry=new.dry, scope=new.scope, matters=new.matters),
         )
+
+
+def _family(own: Traits) -> object:
+    """Wrong results of two families are never taken for one fault, unless one shrinks into the other."""
+    numbers = {"block" if dtype in BLOCK_FLOATS else dtype if dtype in FLOATS else "integer" for dtype in own.dtype}
+    return numbers, own.memory <= {"dram", "l1"}, "empty" in own.edge, "an earlier call" in own.extras

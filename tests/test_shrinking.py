@@ -1,11 +1,15 @@
 """Faults of every verdict shrink, and those that need earlier calls get them."""
 
+from collections import Counter
+
 import pytest
 
 from ttconform import reduce
 from ttconform.cases import Case, Grid, Judgement, Placed, Sharded, Symptom, Tensor, Values, Verdict, reading
+from ttconform.declaration import declared
 from ttconform.known import File, Known
 from ttconform.plan import is_valid
+from ttconform.selection import Selector
 from ttconform.settings import SHIPPED
 from ttconform.shrink import Shrinker
 from ttconform.triage import Triage
@@ -99,3 +103,19 @@ def test_a_fault_that_does_not_recur_is_reported_as_flaky(dry, tmp_path):
     assert (finding.status, finding.known) == ("flaky", False)
     assert [call.op for call in saved.calls] == ["neg", "exp"]
     assert reading.read(tmp_path / "out/flaky" / finding.file.rpartition("/")[2])[1].seen.call == 1
+
+
+def test_wrong_shapes_of_two_causes_stay_two_findings(dry, tmp_path):
+    triage = Triage(dry, Known([]), tmp_path / "regressions", tmp_path / "out")
+    into_shards = Placed(Sharded("height", (1, 1), (32, 32)))
+    for case in (
+        Case.of("split", Tensor((1, 1, 2, 1), "bfloat16"), 1, dim=-2, memory_config=into_shards),
+        Case.of("split", Tensor((64, 100), "bfloat16"), 50, dim=-1),
+    ):
+        triage.handle(case, dry.run(case), [])
+    assert [finding.symptom.check for finding in triage.findings()] == ["shape", "shape"]
+
+
+def test_an_invalid_call_has_no_result_to_vary(dry):
+    selector = Selector(declared()["reshape"], dry, iter(()), "", lambda *_: False, Counter())
+    assert not list(selector.variants(Case.of("reshape", NOISY, (7,))))
