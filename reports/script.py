@@ -166,7 +166,8 @@ class _Script:
         placed = next((result for result in results if result.on_device and result.volume), None)
         guarded = blamed and placed is not None and self.seen is not None and self.seen.check == "guard"
         if placed and (guarded or (not outputs and any(step.comparison for step in self.expectations))):
-            before += self._stale(placed, guarded)
+            # An op with several results makes intermediate tensors too, which have to meet the same stale memory.
+            before += self._stale(placed, guarded or len(results) > 1, len(results))
         made = self._call(call, expectation, "result = " * bool(blamed or call.result))
         names = ["result"]
         if not expectation.single and (blamed or call.result):
@@ -199,7 +200,7 @@ class _Script:
             ]
         return [*lines, "ttnn.synchronize_device(device)"]
 
-    def _stale(self, result: Tensor, guarded: bool) -> list[str]:
+    def _stale(self, result: Tensor, guarded: bool, count: int) -> list[str]:
         def filled(name: str) -> list[str]:
             return self.literals.on_host(name, poisoned(result)) + self.literals.to_device(name, result)
 
@@ -210,17 +211,19 @@ class _Script:
                 "ttnn.deallocate(stale)",
             ]
         memory = buffer(result.memory)
+        upload = f"ttnn.to_device(poison, device, memory_config={self.literals.memory(result.memory)})"
         cores = "device.compute_with_storage_grid_size()"
         return [
             "# The result will lie between two guards, which have a page in each bank.",
             "banks = device.dram_grid_size().x" if memory == "dram" else f"banks = {cores}.x * {cores}.y",
             "guard = ttnn.from_torch(torch.full([banks, 16], 12345, dtype=torch.int32))",
             f"guards = [ttnn.to_device(guard, device, memory_config={self.literals.memory(memory)})]",
-            *filled("stale"),
+            *self.literals.on_host("poison", poisoned(result)),
+            f"stale = [{upload} for _ in range({count})]",
             f"guards.append(ttnn.to_device(guard, device, memory_config={self.literals.memory(memory)}))",
-            *filled("more"),
-            "ttnn.deallocate(stale)",
-            "ttnn.deallocate(more)",
+            f"stale += [{upload} for _ in range({count})]",
+            "for tensor in stale:",
+            "    ttnn.deallocate(tensor)",
         ]
 
     def _attributes(self, expectation: Expectation, names: list[str]) -> list[str]:
