@@ -129,7 +129,7 @@ class FileItem(Item):
         tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
         tally.cleared = case.digest if is_clear(file.record, judgement) else ""
         if judgement.verdict.is_fault:
-            excuse = self.runner.known.excuse(case, judgement, stack, bench.replay)
+            excuse = None if self.is_open else self.runner.known.excuse(case, judgement, stack, bench.replay)
             tally.findings = [(excuse or file).finding("known" if excuse else "new", judgement)]
         elif file.excuses_on(stack) and file.is_fixed(judgement, stack):
             tally.findings = [file.finding("fixed", judgement)]
