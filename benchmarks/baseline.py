@@ -6,12 +6,12 @@ is passed over and the test starts again, so the baseline too goes on past a fin
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import hypothesis
+from watch import Watch
 
-from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Symptom
 from ttconform.coverage import stored
 from ttconform.declaration import Op
@@ -32,11 +32,9 @@ class Shrunk:
     seconds: float = 0
 
 
-def faults(
-    op: Op, bench: Bench, seed: int, until: float, limit: float, ran: Callable[[Case, Judgement], None]
-) -> Iterator[Shrunk]:
+def faults(op: Op, watch: Watch, seed: int, until: float, limit: float) -> Iterator[Shrunk]:
     """Search until the first time, and shrink until the second at most."""
-    passed_over: set[Symptom] = set()
+    bench, passed_over = watch.bench, set[Symptom]()
     found: list[Shrunk] = []
 
     def check(case: Case) -> None:
@@ -46,9 +44,9 @@ def faults(
             stored(case) <= MOST_STORED and set(bench.facts.dtypes) >= {t.dtype for t in case.tensors.values()}
         )
         judgement = bench.run(case, forget=bool(found))
-        ran(case, judgement)
         if not found and judgement.verdict.is_fault and judgement.symptom not in passed_over:
             found.append(Shrunk(case, case, judgement, time.monotonic()))
+            watch.enter("shrinking")
         if found and judgement.symptom == found[0].judgement.symptom:
             found[0].last = case
             raise AssertionError
@@ -65,14 +63,16 @@ def faults(
     bench.restart()
     while time.monotonic() < until:
         found.clear()
+        watch.enter("search")
         test = hypothesis.given(cases_of(op, bench.facts))(lambda case: check(case))
         try:
             with contextlib.suppress(AssertionError, hypothesis.errors.Flaky):
                 hypothesis.seed(seed * 1000 + len(passed_over))(settings(test))()
         except Expired:
-            return
+            break
         for fault in found:
             passed_over.add(fault.judgement.symptom)
             if bench.alone(fault.last).symptom == fault.judgement.symptom:
                 fault.seconds = time.monotonic() - fault.started
                 yield fault
+    watch.enter("search")

@@ -14,6 +14,9 @@ from ttconform.search import Search
 from ttconform.triage import Triage
 
 ROOT = Path(__file__).parent.parent
+# The ops on which the search is compared with plain Hypothesis.
+OPS = """add concat div exp matmul max neg pad permute pow reciprocal repeat reshape rms_norm scatter slice softmax
+split sum to_layout transpose typecast""".split()  # noqa: SIM905
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -39,3 +42,7 @@ def blind_search(op: str, bench: Bench, seed: int, out: Path, triage: type[Triag
     return Search(
         declared()[op], bench, triage(bench, Known([]), out / "regressions", out), seed, collections.Counter()
     )
+
+
+def keep_to_core(index: int) -> None:
+    os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[index]})

@@ -221,6 +221,10 @@ class Bound(Struct, frozen=True, dict=True):
         """Where its tensors lie, and where the result is asked to."""
         return [leaf.memory for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, Tensor | Placed)]
 
+    @property
+    def is_sharded(self) -> bool:
+        return any(isinstance(memory, Sharded) for memory in self.memories)
+
     def get(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
 

@@ -58,6 +58,13 @@ def misfit(spec: Sharded, tensor: Tensor) -> str | None:
     return None if down * across <= math.prod(spec.grid) else f"these shards need {down * across} cores"
 
 
+def capacity(spec: Sharded, cores: tuple[int, int]) -> tuple[int, int]:
+    """How many shards of this kind so many cores hold, down and across."""
+    x, y = cores
+    blocks = (y, x) if spec.orientation == "row_major" else (x, y)
+    return {"height": (x * y, 1), "width": (1, x * y), "block": blocks}[spec.sharded]
+
+
 def fitted(spec: Sharded, tensor: Tensor, grid: Grid, counts: tuple[int, int] | None = None) -> Sharded:
     """The nearest valid spec for the tensor, on as few cores as it needs.
 
@@ -66,11 +73,7 @@ def fitted(spec: Sharded, tensor: Tensor, grid: Grid, counts: tuple[int, int] | 
     unit = TILE if tensor.layout == "tile" else 1
     most_x, most_y = grid.limit(spec.buffer)
     by_rows = spec.orientation == "row_major"
-    most = {
-        "height": (most_x * most_y, 1),
-        "width": (1, most_x * most_y),
-        "block": (most_y, most_x) if by_rows else (most_x, most_y),
-    }[spec.sharded]
+    most = capacity(spec, (most_x, most_y))
 
     def side(axis: int) -> int:
         size = max(tensor.plane[axis], 1)

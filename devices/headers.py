@@ -1,6 +1,6 @@
-"""A front for the compiler that precompiles the standard headers, a quarter of each kernel's compile time.
+"""A front for the compiler that precompiles the headers which no kernel's arguments reach, and links in one step.
 
-The binaries are the same to the byte (benchmarks/compiler.py). A ttnn that precompiles them itself is left alone.
+The binaries are the same to the byte (benchmarks/compiler.py). A ttnn that precompiles headers itself keeps its own.
 """
 
 import os
@@ -8,55 +8,59 @@ import shlex
 from pathlib import Path
 
 from ttconform.cases import atomic
-from ttconform.devices import cache
+from ttconform.devices import cache, installed
 
-# Every kernel includes these through ttnn's firmware headers.
-HEADERS = (
-    "array",
-    "atomic",
-    "climits",
-    "cstddef",
-    "cstdint",
-    "cstring",
-    "limits",
-    "optional",
-    "tuple",
-    "type_traits",
-    "utility",
-)
+CHECKED = ("0.76.0", "0.81.1")  # the releases whose binaries have been compared
+STANDARD = "array atomic climits cstddef cstdint cstring limits optional tuple type_traits utility"
+ENGINE = f"{STANDARD} internal/tensix_functions.h hostdev/dev_msgs.h risc_common.h ckernel.h ckernel_template.h"
+HEADERS = {
+    "dataflow": f"{STANDARD} variant risc_common.h noc.h noc_nonblocking_api.h internal/tensix_functions.h",
+    "unpack": ENGINE,
+    "vector": f"{ENGINE} sfpi.h",
+}
+SOURCES = ("tt_metal/hw/inc", "tt_metal/hostdevcommon", "tt_metal/tt-llk")  # where those headers lie
 
-# One precompiled header for each optimisation level and CPU. GCC reads the plain header until that exists.
+# ttnn compiles in <build>/kernels/<name>/<hash>/<processor>, and the words up to -DKERNEL_BUILD are the same for
+# every kernel of that processor. A compile that fails is made again plainly, so an error is never the front's.
 FRONT = r"""#!/bin/sh
 case " $* " in
+    *" -Wl,--just-symbols="*) exec "$real" "$@" -flto-partition=none -pipe ;;
     *" -include "*) exec "$real" "$@" ;;
     *" -DKERNEL_BUILD "*" -c "*) ;;
     *) exec "$real" "$@" ;;
 esac
-key= flags=
-for word; do
-    case $word in
-        -O* | -mcpu=*) key=$key$word flags="$flags $word" ;;
-        -std=* | -f*) flags="$flags $word" ;;
-    esac
-done
-header=$home/headers$key/standard.h
-if [ ! -e "$header" ]; then
-    mkdir -p "${header%/*}" && ln -s ../standard.h "$header" 2> /dev/null &&
-        "$real" $flags -x c++-header "$header" -o "$header.$$" && mv "$header.$$" "$header.gch"
-fi
-exec "$real" -include "$header" -pipe "$@"
+case ${PWD##*/} in
+    trisc0) kind=unpack ;;
+    trisc?) kind=vector ;;
+    *) kind=dataflow ;;
+esac
+header=${PWD%/*/*/*/*}/${home##*/}-${PWD##*/}$1.h
+[ -e "$header.gch" ] || (
+    for word; do
+        shift
+        [ "$ended" ] || set -- "$@" "$word"
+        [ "$word" != -DKERNEL_BUILD ] || ended=yes
+    done
+    ln -sf "$home/$kind.h" "$header"
+    "$real" "$@" -x c++-header "$header" -MF /dev/null -o "draft.$$" && mv "draft.$$" "$header.gch"
+) 2> /dev/null
+"$real" -include "$header" -fpch-deps -pipe "$@" 2> /dev/null && exit
+"$real" "$@" && rm -f "$header.gch"
 """
 
 
 def fronted(sfpi: Path, program: str) -> Path:
     """An SFPI folder whose compiler is the front."""
-    if os.environ.get("TTCONFORM_PLAIN_COMPILER"):
+    if os.environ.get("TTCONFORM_PLAIN_COMPILER") or installed.version() not in CHECKED:
         return sfpi
-    home = cache.folder() / "roots" / cache.name(sfpi, (sfpi / program).stat().st_mtime, FRONT, HEADERS)
+    # GCC does not notice that a precompiled header is out of date.
+    files = [sfpi / program, *(path for part in SOURCES for path in (installed.root() / part).rglob("*.h"))]
+    home = cache.folder() / "roots" / cache.name(sfpi, max(path.stat().st_mtime for path in files), FRONT, HEADERS)
     with cache.lock(home):
         if not (home / "include").is_symlink():
-            places = f"real={shlex.quote(str(sfpi / program))} home={shlex.quote(str(home))}"
-            atomic.write(home / "standard.h", "".join(f"#include <{header}>\n" for header in HEADERS))
+            places = f"real={shlex.quote(str(sfpi / program))} home={shlex.quote(str(home))} ended="
+            for kind, headers in HEADERS.items():
+                atomic.write(home / f"{kind}.h", "".join(f"#include <{header}>\n" for header in headers.split()))
             atomic.write(home / program, FRONT.replace("\n", f"\n{places}\n", 1), mode=0o777)
             (home / "include").symlink_to(sfpi / "include")
     return home

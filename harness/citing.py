@@ -2,7 +2,7 @@
 
 import re
 
-from ttconform.cases import Bound, Sharded
+from ttconform.cases import Bound
 from ttconform.declaration import Op
 
 MOST = 420  # characters
@@ -16,7 +16,7 @@ def allowing(op: Op, call: Bound, doc: str) -> str:
     if not sentences:
         return ""
     met = [re.sub(r":\w+:`|`", "", limit.quote) for limit in op.limits]
-    sharded = any(isinstance(memory, Sharded) for memory in call.memories)
+    sharded = call.is_sharded
     met += ["Sharded", "sharded format"] * sharded
     absent = ["is sharded"] * (not sharded) + ["are ROW_MAJOR"] * all(t.layout == "tile" for t in call.inputs)
     sentences[1:] = [said for said in sentences[1:] if not any(words in said for words in absent)]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ttconform.cases import FORMATS, TILE, Case, Sharded, Tensor
+from ttconform.cases.model import leaves
 from ttconform.cases.scope import AXES
 from ttconform.cases.sharding import shard_counts
 from ttconform.declaration import PLACEMENT
@@ -36,6 +37,7 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     crossed = [
         f"{dtype} {layout} {edge}",
         f"{layout} {memory} {edge}",
+        f"{dtype} {layout} {memory} {edge}",
         f"{layout} grows {(made > given) - (made < given)} {whole_rows}",
         *(f"{kind} {layout} {extent}" for extent in _extents(call.inputs[:3], results)),
         *(f"{layout} {cut} {row % 16 == 0}" for cut in _shards(call.inputs[:1], results)),
@@ -46,6 +48,22 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     if (dtype, layout, memory, before) == ("bfloat16", "tile", "dram", "") and not call.kwargs.keys() & PLACEMENT:
         alone += ["the commonest call"] * 4
     return [*alone, *(f"{step} | {trait}" for step in dict.fromkeys(route or ("",)) for trait in crossed)]
+
+
+def names_sizes(case: Case) -> bool:
+    """Its arguments hold integers. The kernels of such a call are mostly built for its shapes."""
+    return any(type(leaf) is int for call in case.calls for leaf in leaves((call.args, call.kwargs)))
+
+
+def binaries(case: Case, route: tuple[str, ...]) -> dict[object, float]:
+    """A guess at how many binaries the case needs, by what they are built for. Nothing shares those under None."""
+    own = traits(case, len(plan(case)) - 1)
+    shaped = names_sizes(case) or "row_major" in own.layout or own.memory - {"dram", "l1"}
+    needed: dict[object, float] = {None: len(set(route)) * (1.5 if shaped else 0.25)}
+    for step in route:
+        needed[step, own.dtype] = 3 * (len(step.partition(":")[2]) > 1)  # only a compute kernel needs two buffers
+        needed[step, own.dtype, own.memory] = 1
+    return needed
 
 
 def _extents(inputs: Sequence[Tensor], results: Sequence[Tensor]) -> Iterator[str]:
@@ -80,7 +98,7 @@ def _differs(a: tuple[int, ...], b: tuple[int, ...]) -> str:
 
 def kind_of(case: Case) -> str:
     planned = plan(case)
-    if any(isinstance(memory, Sharded) for step in planned for memory in step.call.memories):
+    if any(step.call.is_sharded for step in planned):
         return "sharded"
     if len(planned) > 1:
         return "chain" if case.calls[0].result else "repeat"

@@ -54,6 +54,7 @@ class Op:
     makes: Callable[[Tensor], Any] | None = None  # the arguments that give such a tensor, to feed other ops
     in_place: bool = False  # the first tensor receives the result
     l1_small: int = 0  # bytes a core that the device has to be opened with
+    effort: float = 1  # its share of a profile's cases; less for an op whose data path others test too
 
     def __post_init__(self) -> None:
         _declared[self.name] = self

@@ -113,12 +113,12 @@ def with_memory(case: Case, memory: Memory) -> Case:
     return Case(moved.tensors, tuple(calls))
 
 
-def equal_volumes(case: Case) -> Iterator[Case]:
-    """Two sizes swapped, in one tensor or in all."""
+def equal_volumes(case: Case, *, kept: int = 0) -> Iterator[Case]:
+    """Two sizes swapped, in one tensor or in all. The last `kept` dimensions stay."""
     names = inputs(case)
     for group in [[name] for name in names] + [names] * (len(names) > 1):
         rank = min(case.tensors[name].rank for name in group)
-        for a, b in itertools.combinations(range(-rank, 0), 2):
+        for a, b in itertools.combinations(range(-rank, -kept), 2):
             changes: dict[Site, int] = {}
             for name in group:
                 shape = case.tensors[name].shape

@@ -51,8 +51,8 @@ class Search:
         return tally
 
     def _on_real(self, expired: Callable[[], bool]) -> Iterator[Judgement]:
-        for case in self.selector.structures(expired):
-            judgement = self._run(case)
+        for case, fault in self.selector.structures(expired):
+            judgement = self._confirm(case, fault) if fault else self._run(case)
             yield judgement
             for variant in self.selector.variants(case):
                 if judgement.verdict is not Verdict.PASS or plan(case)[-1].invalid:
@@ -63,14 +63,18 @@ class Search:
     def _on_dry(self) -> Iterator[Judgement]:
         """The screen is this same device without dispatch, so its word stands, but for a share of the cases."""
         for turn, case in enumerate(case for case in self._drawn if stored(case) <= MOST_STORED):
-            if turn % DISPATCHED == 0:
+            if turn % DISPATCHED == DISPATCHED - 1:
                 yield self._run(case)
                 continue
             judgement = self.bench.screened(case)[0]
             if judgement.verdict.is_fault and self.triage.is_news(case, judgement, counted=True):
-                yield self._run(case)
+                yield self._confirm(case, judgement)
             else:
                 yield self._count(case, judgement)
+
+    def _confirm(self, case: Case, fault: Judgement) -> Judgement:
+        """A fault on the screen reaches the device in its smallest form, which has the least to compile."""
+        return self._count(*confirmed) if (confirmed := self.triage.confirm(case, fault)) else self._run(case)
 
     def _run(self, case: Case) -> Judgement:
         earlier = self.bench.device.history

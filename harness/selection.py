@@ -5,19 +5,22 @@ New structure costs a second of compiling, a look on the screen a few millisecon
 
 import heapq
 import itertools
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
+from ttconform import neighbours, variations
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Verdict
 from ttconform.cases.scope import LARGE
-from ttconform.coverage import features, kind_of, stored
+from ttconform.coverage import binaries, features, kind_of, names_sizes, stored
 from ttconform.declaration import Op
 from ttconform.oracles import exact
 from ttconform.plan import plan
 from ttconform.promises import excluded_by_op
-from ttconform.twists import revalued
+from ttconform.twists import followed, revalued
 
 FIRST_LOOK = 300  # cases screened before the first is chosen
 LOOK = 40  # and before each later one
@@ -26,8 +29,16 @@ POOL = 200
 TURNS = ("plain", "sharded", "repeat", "large", "plain", "chain", "sharded", "plain", "large", "unscreened")
 VARIANTS = {True: 3, False: 6}  # further sets of values for a structure, by whether the op only moves them
 MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
+RUNNING = 2  # what it costs to choose and run a structure, in binaries compiled
 
-Entry = tuple[float, int, Case, list[str], float]  # worth for its cost, order, case, features, cost
+
+@dataclass(frozen=True, eq=False)
+class Waiting:
+    case: Case
+    covers: list[str]
+    needs: dict[object, float]
+    overhead: float
+    excluded: bool
 
 
 class Selector:
@@ -48,56 +59,70 @@ class Selector:
         self._drawn = (case for case in drawn if stored(case) <= MOST_STORED)
         self._random = random.Random(seed)
         self._patterns = itertools.cycle(reversed(op.within.patterns))
-        self._pools: dict[str, list[Entry]] = {name: [] for name in TURNS}
+        self._pools: dict[str, list[Waiting]] = {name: [] for name in TURNS}
+        self._built: set[object] = set()
 
-    def structures(self, expired: Callable[[], bool]) -> Iterator[Case]:
+    def structures(self, expired: Callable[[], bool]) -> Iterator[tuple[Case, Judgement | None]]:
+        """Each with the new fault that the screen shows, if that is why it is chosen."""
         for turn in itertools.cycle(TURNS):
             if turn == "unscreened":
-                yield next(self._drawn)
+                yield next(self._drawn), None
                 continue
-            for case in itertools.islice(self._drawn, LOOK if self.screened else FIRST_LOOK):
+            for case in itertools.islice(
+                self._drawn, math.ceil((LOOK if self.screened else FIRST_LOOK) * self.op.effort)
+            ):
                 if expired():
                     return
-                if self._screen(case):
-                    yield case
+                if fault := self._screen(case):
+                    yield case, fault
             if pool := self._pools[turn] or self._pools["plain"]:
-                yield self._best(pool)
+                yield self._best(pool), None
 
     def variants(self, case: Case) -> Iterator[Case]:
+        """More cases for the kernels that this one has built."""
         count = VARIANTS[self.op.within.patterns == exact.patterns] if stored(case) <= LARGE else 1
         tensors = (*case.tensors.values(), *plan(case)[-1].results)
-        is_view = all(tensor.on_device for tensor in tensors) and not self.bench.screened(case)[1]
-        for pattern in itertools.islice(self._patterns, count):
-            variant = revalued(case, self.op, self._random.choice, pattern)
-            if not is_view:  # a view does not depend on values
-                yield variant
+        route = self.bench.screened(case)[1]
+        if route or not all(tensor.on_device for tensor in tensors):  # a view does not depend on values
+            for pattern in itertools.islice(self._patterns, count):
+                yield revalued(case, self.op, self._random.choice, pattern)
+            yield from itertools.islice(self._rebatched(case, route), 2 * (count > 1))
 
-    def _screen(self, case: Case) -> bool:
-        """Whether the case goes to the device at once. Otherwise it waits in a pool, if ttnn runs it at all."""
+    def _rebatched(self, case: Case, route: tuple[str, ...]) -> Iterator[Case]:
+        """The call, then again with two batch sizes swapped. Unless it names sizes, that takes the same kernels."""
+        if len(case.calls) == 1 and not names_sizes(case) and not plan(case)[0].call.is_sharded:
+            others = list(neighbours.equal_volumes(case, kept=2))
+            self._random.shuffle(others)
+            for other in variations.usable(case, others, self.bench.facts):
+                if self.bench.screened(other)[1] == route:
+                    yield followed(case, other)
+
+    def _screen(self, case: Case) -> Judgement | None:
+        """A new fault, if it shows one. Otherwise the case waits in a pool, if ttnn runs it at all."""
         self.screened += 1
         judgement, route = self.bench.screened(case)
         if judgement.verdict.is_fault:
-            return self.is_news(case, judgement)
+            return judgement if self.is_news(case, judgement) else None
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
-            covers, pool = features(case, route), self._pools[kind_of(case)]
+            excluded = excluded_by_op(self.op, plan(case)[-1].call, self.bench.facts.docs.get(self.op.name, ""))
             # A call that runs no kernel is free, but has little to show.
-            cost = 1 + (len(set(route)) or 2) ** 1.5 + stored(case) / (32 * LARGE)
-            if excluded_by_op(self.op, plan(case)[-1].call, self.bench.facts.docs.get(self.op.name, "")):
-                cost *= 2  # what the documentation promises comes first
-            heapq.heappush(pool, (-self._worth(covers) / cost, self.screened, case, covers, cost))
+            overhead = (RUNNING if route else 4 * RUNNING) + stored(case) / (12 * LARGE)
+            waiting = Waiting(case, features(case, route), binaries(case, route), overhead, bool(excluded))
+            (pool := self._pools[kind_of(case)]).append(waiting)
             if len(pool) > 2 * POOL:
-                pool[:] = heapq.nsmallest(POOL, pool)
-        return False
+                pool[:] = heapq.nlargest(POOL, pool, key=self._value)
+        return None
 
-    def _worth(self, covers: list[str]) -> float:
-        return sum(1 / (1 + self.covered[feature]) ** 2 for feature in covers)
+    def _value(self, waiting: Waiting) -> float:
+        """What is new in it, for its cost. What the documentation promises comes first."""
+        worth = sum(1 / (1 + self.covered[feature]) ** 2 for feature in waiting.covers)
+        cost = waiting.overhead + sum(count for key, count in waiting.needs.items() if key not in self._built)
+        return worth / cost / (1 + waiting.excluded)
 
-    def _best(self, pool: list[Entry]) -> Case:
-        """Worth only falls, so an entry that is still on top once brought up to date is the best."""
-        while True:
-            was, order, case, covers, cost = heapq.heappop(pool)
-            if (now := -self._worth(covers) / cost) == was:
-                self.fresh = any(not self.covered[feature] for feature in covers)
-                self.covered.update(covers)
-                return case
-            heapq.heappush(pool, (now, order, case, covers, cost))
+    def _best(self, pool: list[Waiting]) -> Case:
+        best = max(pool, key=self._value)
+        pool.remove(best)
+        self.fresh = any(not self.covered[feature] for feature in best.covers)
+        self.covered.update(best.covers)
+        self._built |= best.needs.keys() - {None}
+        return best.case

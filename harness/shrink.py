@@ -42,11 +42,8 @@ class Shrinker:
     ) -> tuple[Case, Judgement]:
         """Both judgements come from a new process, unless `enough` ends the shrink early."""
         self.begin(case, judgement)
-        if self.by_screen:
-            path = [case, *self._descend(case, reduce.EVERYTHING, self._shows_on_screen)]
-            if self.bench.alone(path[-1]).symptom == self.symptom:
-                return path[-1], self._screen(path[-1])[0]
-            self.by_screen = False
+        if self.by_screen and (confirmed := self.from_screen(case)):
+            return confirmed
         path = [case]
         for smaller in self._on_device(path):
             path.append(smaller)
@@ -54,9 +51,15 @@ class Shrinker:
                 return smaller, self.on_device[smaller]
         # Earlier runs leave traces in a process, so only a new one can vouch for the result.
         for smaller in reversed(path[1:]):
-            if (confirmed := self.bench.alone(smaller)).symptom == self.symptom:
-                return smaller, confirmed
+            if (again := self.bench.alone(smaller)).symptom == self.symptom:
+                return smaller, again
         return case, judgement
+
+    def from_screen(self, case: Case) -> tuple[Case, Judgement] | None:
+        """The smallest form of a fault that the screen shows, if the device shows it too."""
+        least = [case, *self._descend(case, reduce.EVERYTHING, self._shows_on_screen)][-1]
+        self.by_screen = self.bench.alone(least).symptom == self.symptom
+        return (least, self._screen(least)[0]) if self.by_screen else None
 
     def judgement(self, case: Case) -> Judgement:
         """From the screen if that will do, and never by running a case twice."""

@@ -16,6 +16,7 @@ from ttconform.cases import (
     Judgement,
     Scope,
     Seen,
+    Symptom,
     Traits,
     Verdict,
     atomic,
@@ -55,10 +56,25 @@ class Triage:
         self._met: dict[File, Finding] = {}
         self._replayed: set[Case] = set()
         self._screened: dict[Case, Judgement] = {}
+        self._doubted: set[Symptom] = set()  # the screen showed them, and the device did not
 
     def is_news(self, case: Case, judgement: Judgement, *, counted: bool = False) -> bool:
         """For a fault on the screen; `counted` if the case is among the run's own."""
         return not self._absorbs(case, judgement, on_screen=True, counted=counted)
+
+    def confirm(self, case: Case, judgement: Judgement) -> tuple[Case, Judgement] | None:
+        """Shrink a new fault on the screen, and keep it if the device agrees. If not, the device has to decide."""
+        if judgement.symptom in self._doubted or judgement.symptom.check.startswith("upload"):
+            return None
+        sighting = self._keep(New(case, judgement, Scope.around(traits(case, judgement.call)), status="unshrunk"))
+        shrinker = self._shrinker(judgement.symptom)
+        shrinker.by_screen = True
+        if confirmed := shrinker.from_screen(case):
+            self._settle((case, judgement), confirmed, shrinker)
+        else:
+            self._doubted.add(judgement.symptom)
+        self._forget(sighting)
+        return confirmed
 
     def handle(self, case: Case, judgement: Judgement, earlier: list[Case]) -> Judgement:
         """Deal with a fault on the device, after the `earlier` cases in its process. Gives its final judgement."""
@@ -76,8 +92,7 @@ class Triage:
             self.handle(case, again, [])  # the same cause, on other stale memory
         else:
             self._with_history(case, judgement, earlier)
-        self.new.remove(sighting)
-        self._path(sighting).unlink(missing_ok=True)
+        self._forget(sighting)
         return judgement
 
     def findings(self) -> list[Finding]:
@@ -141,16 +156,23 @@ class Triage:
         return frozenset(step.partition(":")[0] for step in self.bench.screened(case)[1])
 
     def _shrink(self, case: Case, judgement: Judgement) -> None:
-        start, first = case, judgement
+        met = case, judgement
         if judgement.symptom.check == "upload":
             case, judgement = self._upload_alone(case, judgement)
+        shrinker = self._shrinker(judgement.symptom)
+        self._settle(met, shrinker.shrink(case, judgement, lambda *seen: self._home(*seen) is not None), shrinker)
 
+    def _shrinker(self, symptom: Symptom) -> Shrinker:
         def wanted(other: Case, found: Judgement) -> bool:
             replay = self._on_screen if shrinker.by_screen else self._replay
             return not self.known.excuse(other, found, self.bench.stack, replay)
 
-        shrinker = Shrinker(self.bench, judgement.symptom, wanted)
-        case, judgement = shrinker.shrink(case, judgement, enough=lambda *seen: self._home(*seen) is not None)
+        shrinker = Shrinker(self.bench, symptom, wanted)
+        return shrinker
+
+    def _settle(self, met: tuple[Case, Judgement], least: tuple[Case, Judgement], shrinker: Shrinker) -> None:
+        """A shrunk fault joins a finding, or becomes one."""
+        (start, first), (case, judgement) = met, least
         if home := self._home(case, judgement):
             home.fold(start, first)
             home.routes.add(self._route(start))
@@ -199,6 +221,11 @@ class Triage:
         self.new.append(new)
         self._save(new)
         return new
+
+    def _forget(self, sighting: New) -> None:
+        self.new.remove(sighting)
+        with contextlib.suppress(OSError):
+            self._path(sighting).unlink()
 
     def _save(self, new: New) -> None:
         """On disk from the moment that it is seen. If the disk fails, the finding still reaches the terminal."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ttconform import neighbours
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Case, Facts, Placed, Sharded, Tensor, Values
-from ttconform.cases.model import OUTPUT_KEYS, is_reference, leaves
+from ttconform.cases.model import OUTPUT_KEYS, is_reference
 from ttconform.cases.values import poisoned
 from ttconform.declaration import Op, declared
 from ttconform.plan import INDICES, is_valid, plan
@@ -148,7 +148,11 @@ def _repeated(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
     other = _some(
         draw, list(pick(draw, neighbours.REPEATS)(case)), lambda c: neighbours.refitted(c, facts.grid), valid=True
     )
-    other = other or case
+    return followed(case, other or case)
+
+
+def followed(case: Case, other: Case) -> Case:
+    """The second has other values, so that a stale address shows."""
     reseeded = {
         name: tensor.but(values=replace(tensor.values, seed=tensor.values.seed + 101))
         for name, tensor in other.tensors.items()
@@ -158,9 +162,7 @@ def _repeated(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
 
 
 def _mistaken(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
-    if any(isinstance(memory, Sharded) for memory in plan(case)[0].call.memories) or 0 in leaves(
-        [tensor.shape for tensor in case.tensors.values()]
-    ):
+    if plan(case)[0].call.is_sharded or not all(tensor.volume for tensor in case.tensors.values()):
         return case
     changes = list(neighbours.mistakes(case))
     return _some(draw, changes, lambda change: neighbours.with_integers(case, dict([change])), valid=False) or case

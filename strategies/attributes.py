@@ -6,7 +6,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from ttconform.cases import BLOCK_FLOATS, DTYPES, FORMATS, Compute, Grid, Shape, Sharded, Tensor, Values
-from ttconform.cases.sharding import fitted
+from ttconform.cases.sharding import capacity, fitted
 from ttconform.strategies.choices import chance, pick
 from ttconform.strategies.geometry import shapes
 
@@ -65,7 +65,10 @@ def tensors(
 
 @st.composite
 def sharded_memories(draw: st.DrawFn, tensor: Tensor, grid: Grid, *, like: Sharded | None = None) -> Sharded:
-    """A height, width or block sharding that fits the tensor and the grid. `like` lends all but the geometry."""
+    """A height, width or block sharding that fits the tensor and the grid.
+
+    `like` lends its kind, and mostly its cores: many ops take shards only if all their tensors lie on the same ones.
+    """
     spec = like or Sharded(
         pick(draw, ("height", "width", "block")),
         (1, 1),
@@ -74,7 +77,10 @@ def sharded_memories(draw: st.DrawFn, tensor: Tensor, grid: Grid, *, like: Shard
         "dram" if chance(draw, 6) else "l1",
     )
     counts = (1, 2, 2, 2, 3, 4, 7, 200)
-    spec = fitted(spec, tensor, grid, (pick(draw, counts), pick(draw, counts)))
+    same_cores = like and not chance(draw, 4)
+    spec = fitted(
+        spec, tensor, grid, capacity(spec, spec.grid) if same_cores else (pick(draw, counts), pick(draw, counts))
+    )
     if tensor.layout == "row_major" and spec.sharded != "height" and not chance(draw, 4):
         # Most kernels move rows in units of 16 bytes. Rounding up to that leaves the last shard ragged.
         unit = pick(draw, (16, 32, 64)) // FORMATS[tensor.dtype].size

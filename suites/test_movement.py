@@ -7,7 +7,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import TILE, Bound, Sharded
+from ttconform.cases import TILE, Bound
 from ttconform.oracles import Model, Problem, exact, references, regrouped
 from ttconform.strategies import chance, cuts, dims, permutations, pick, reshape_targets, scalars, shapes, tensors
 
@@ -165,7 +165,7 @@ def any_writer(problem: Problem) -> torch.Tensor:
 @op(
     references.scatter,
     within=Model(any_writer, exact.patterns, moves=True),
-    limits=[Limit("must be interleaved", lambda c: any(isinstance(m, Sharded) for m in c.memories))],
+    limits=[Limit("must be interleaved", lambda c: c.is_sharded)],
 )
 def test_scatter(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1), dtypes=("bfloat16", "float32", "int32", "bfloat8_b")))

@@ -6,7 +6,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
-from ttconform.cases import TILE, Bound, Compute, Sharded
+from ttconform.cases import TILE, Bound, Compute
 from ttconform.cases.dtypes import tiles
 from ttconform.oracles import Problem, normalisation, references
 from ttconform.strategies import chance, dims, pick, shapes, tensors
@@ -39,7 +39,7 @@ softmaxed = normalisation(
     references.softmax,
     within=softmaxed,
     options=CONFIGURABLE,
-    limits=[Limit("must be on-device, interleaved", lambda c: any(isinstance(m, Sharded) for m in c.memories))],
+    limits=[Limit("must be on-device, interleaved", lambda c: c.is_sharded)],
 )
 def test_softmax(draw: DrawFn) -> Any:
     x = draw(tensors(dtypes=DTYPES, layout="tile", low=-16, high=16))
@@ -71,11 +71,7 @@ def misshapen_weight(call: Bound) -> bool:
         Limit("last padded dim must", misshapen_weight),
         Limit(
             "must also be sharded",
-            lambda c: (
-                any(isinstance(m, Sharded) for m in c.memories)
-                and set(c.memories) != {c.x.memory}
-                and "memory_config" in c.kwargs
-            ),
+            lambda c: c.is_sharded and set(c.memories) != {c.x.memory} and "memory_config" in c.kwargs,
         ),
     ],
 )

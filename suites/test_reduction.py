@@ -7,7 +7,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
-from ttconform.cases import Bound, Compute, Sharded, Tensor
+from ttconform.cases import Bound, Compute, Tensor
 from ttconform.oracles import Problem, accumulation, references, regrouped, selected
 from ttconform.oracles.formats import ulp
 from ttconform.oracles.models import Model
@@ -40,16 +40,12 @@ def reduction(draw: DrawFn) -> tuple[Tensor, Any, bool]:
     return x, dim, chance(draw, 2)
 
 
-def is_sharded(call: Bound) -> bool:
-    return any(isinstance(memory, Sharded) for memory in call.memories)
-
-
 SHARDED = [
     Limit(
         "sharded ROW_MAJOR inputs",
-        lambda c: is_sharded(c) and (c.x.layout != "tile" or min(reduced_axes(c), default=0) < c.x.rank - 2),
+        lambda c: c.is_sharded and (c.x.layout != "tile" or min(reduced_axes(c), default=0) < c.x.rank - 2),
     ),
-    Limit("Output sharding will mirror the input", lambda c: is_sharded(c) and "memory_config" in c.kwargs),
+    Limit("Output sharding will mirror the input", lambda c: c.is_sharded and "memory_config" in c.kwargs),
 ]
 summed = accumulation(reduced_count, passes=lambda problem: max(len(reduced_axes(problem.call)), 1))
 
