@@ -55,6 +55,7 @@ class Accepted(Data, frozen=True):
     scope: Scope
     reason: str = ""
     fixed_in: str | None = None  # the ttnn release from which the fault is not excused
+    ops: tuple[str, ...] = ()  # the other ops that have it from the same cause; "@name" stands for a family
 
 
 class CaseFile(Data, frozen=True):

@@ -101,6 +101,8 @@ class Run:
         for name in {*call.names, *list(self.known)[-WATCHED:]} & set(self.known):
             if not _same(now := convert.read(self.live[name]), self.known[name]):
                 step.changed[name] = self.known[name] = now
+                if now is None:
+                    del self.known[name]
         step.guards_intact = guards.intact(placed)
         if call.result and tensors:
             self.live[call.result] = tensors[0]

@@ -11,11 +11,18 @@ if TYPE_CHECKING:
     from ttconform.cases import Tensor as Tensor
     from ttconform.declaration import Limit as Limit
     from ttconform.declaration import Op as Op
+    from ttconform.declaration import explore as explore
     from ttconform.declaration import op as op
+    from ttconform.vocabulary import backward as backward
     from ttconform.vocabulary import binary as binary
+    from ttconform.vocabulary import ternary as ternary
     from ttconform.vocabulary import unary as unary
 else:
-    _HOMES = {"cases": ("Case", "Tensor"), "declaration": ("Limit", "Op", "op"), "vocabulary": ("binary", "unary")}
+    _HOMES = {
+        "cases": ("Case", "Tensor"),
+        "declaration": ("Limit", "Op", "explore", "op"),
+        "vocabulary": ("backward", "binary", "ternary", "unary"),
+    }
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():

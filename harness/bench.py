@@ -22,6 +22,7 @@ class Bench:
         torch.set_num_threads(1)  # the other cores are the compiler's
         self.device = Device(target)
         self._replays: dict[Case, Judgement] = {}
+        self._screenings: dict[Case, Judgement] = {}
 
     @cached_property
     def screen(self) -> Device:
@@ -57,6 +58,12 @@ class Bench:
     def screened(self, case: Case) -> tuple[Judgement, tuple[str, ...]]:
         """What ttnn's host code makes of the case, and the route that it takes."""
         return self._judged(self.screen, case, GLANCE)
+
+    def rescreen(self, case: Case) -> Judgement:
+        """`screened`, once in a run."""
+        if case not in self._screenings:
+            self._screenings[case] = self.screened(case)[0]
+        return self._screenings[case]
 
     def restart(self) -> None:
         self.device.restart()

@@ -10,6 +10,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from ttconform.cases import Bound, Case, Tensor
+from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.oracles import Model
 
 Draw = Callable[[st.DrawFn], Any]
@@ -17,14 +18,8 @@ Rule = str | Callable[[Bound], "str | Sequence[str | None] | None"] | None
 INPUT = "input"  # as a rule: the same as the first tensor's
 
 # Keyword arguments that say where and how a result is made, not what it is. A reference never sees them.
-PLACEMENT = (
-    "memory_config",
-    "dtype",
-    "output_tensor",
-    "optional_output_tensor",
-    "use_multicore",
-    "compute_kernel_config",
-)
+COMPUTE_KEYS = ("compute_kernel_config", "compute_config")
+PLACEMENT = ("memory_config", "dtype", "use_multicore", *OUTPUT_KEYS, *COMPUTE_KEYS)
 
 
 @dataclass(frozen=True)
@@ -52,9 +47,13 @@ class Op:
     memory: Callable[[Bound], str] | None = None  # "host" or "torch" for a result that is not on the device
     judged_as: Callable[..., Any] | None = None  # maps results and arguments to what all right answers share
     makes: Callable[[Tensor], Any] | None = None  # the arguments that give such a tensor, to feed other ops
-    in_place: bool = False  # the first tensor receives the result
+    in_place: int = 0  # which tensor receives the result, counted from 1; so True is the first
     l1_small: int = 0  # bytes a core that the device has to be opened with
     effort: float = 1  # its share of a profile's cases; less for an op whose data path others test too
+    family: str = ""  # ops that share device code, and so its faults
+    shards: bool = False  # it is about shards, so its docstring need not list them
+    sharding: bool = True  # the search may shard its tensors
+    consumes: bool = False  # the first tensor may be freed
 
     def __post_init__(self) -> None:
         _declared[self.name] = self
@@ -69,7 +68,21 @@ class Op:
         return Case.of(self.name, *args)
 
 
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    """Any strategy of Cases, to be searched as it is."""
+
+    strategy: st.SearchStrategy[Case]
+    name: str = ""
+    effort: float = 1
+
+
 _declared: dict[str, Op] = {}
+
+
+def explore(strategy: st.SearchStrategy[Case]) -> Exploration:
+    """Name the result `test_...`, and pytest runs, judges, shrinks and files the cases that the strategy draws."""
+    return Exploration(strategy)
 
 
 def op(reference: Callable[..., Any], *, within: Model, name: str | None = None, **rules: Any) -> Callable[[Draw], Op]:

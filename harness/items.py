@@ -1,6 +1,7 @@
 """pytest's items: the search of an op, and the replay of a file."""
 
 import contextlib
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from ttconform import budget, details, messages, starting
 from ttconform.bench import Bench
 from ttconform.cases import Tally, Verdict
 from ttconform.cases.reading import BadFile
-from ttconform.declaration import Op
+from ttconform.declaration import Exploration, Op
 from ttconform.devices import DeviceError
 from ttconform.devices.target import Retired
 from ttconform.known import File, is_clear
@@ -76,15 +77,17 @@ class Item(pytest.Item):
 
 
 class OpItem(Item):
-    def __init__(self, *, op: Op, **kwargs: Any) -> None:
+    def __init__(self, *, op: Op | Exploration, **kwargs: Any) -> None:
+        if isinstance(op, Exploration):
+            op = dataclasses.replace(op, name=kwargs["name"].removeprefix("test_"))
         super().__init__(op_name=op.name, **kwargs)
         self.op = op
 
     def attempt(self, bench: Bench) -> None:
-        if self.op.name not in bench.facts.docs:
+        if isinstance(self.op, Op) and self.op.name not in bench.facts.docs:
             pytest.skip(f"ttnn {bench.stack.ttnn} has no ttnn.{self.op.name}")
         tally = self._search(bench)
-        self.is_unchecked = Verdict.UNCHECKED.value in tally.cases
+        self.is_unchecked = bench.is_dry and Verdict.UNCHECKED.value in tally.cases
         self.fail_if_new(tally)
         if not tally.cases:
             pytest.skip("the time budget ran out before this op")
@@ -98,10 +101,10 @@ class OpItem(Item):
         triage = Triage(bench, runner.known, Path(settings.regressions), Path(settings.out))
         memory = budget.remembered(bench.stack, name) if settings.budget else contextlib.nullcontext(Counter[str]())
         with memory as covered, runner.progress(name) as progress:
-            starts = starting.cases(self.op, bench.facts, settings)
+            starts = starting.cases(name, bench.facts, settings)
             search: Search = Search(self.op, bench, triage, settings.seed, covered, starts)
             try:
-                search.run(settings.count(bench.stack.device), expired, progress)
+                search.run(settings.count(bench.stack.device, self.op.effort), expired, progress)
             finally:
                 with runner.interrupts.deferred():
                     self.hand_in(tally := search.finish(), bench)
@@ -125,6 +128,8 @@ class FileItem(Item):
         if file.excuses_on(stack) and self.runner.has_spent(REPLAYS):
             pytest.skip("the time budget has no room for replaying this known fault")
         case, seen = file.record.case, file.record.seen
+        if bench.is_dry and seen and not seen.dry and file.excuses_on(stack):
+            pytest.skip("a known fault that the dry device does not show")
         judgement = bench.replay(case)
         tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
         tally.cleared = case.digest if is_clear(file.record, judgement) else ""

@@ -22,11 +22,10 @@ from ttconform.cases import (
     Tensor,
     Verdict,
 )
-from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.cases.sharding import buffer, kind, shard_counts
 from ttconform.declaration import Op
 from ttconform.oracles import Problem, exact
-from ttconform.oracles.compare import compare
+from ttconform.oracles.compare import compare, decides
 from ttconform.plan import Planned
 
 UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the device
@@ -35,7 +34,7 @@ UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the d
 def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
     """Each call is judged on the tensors that it really received. The first that is not sound decides."""
     specs, values = dict(case.tensors), dict[str, torch.Tensor]()
-    error, checked = 0.0, True
+    error, unchecked = 0.0, ""
     for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
         bound = Bound.of(call, specs)
         if index == len(outcome.steps):
@@ -46,14 +45,13 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
         judgement = _answered(call, planned, bound, step, values)
         if judgement.verdict.is_fault:
             return replace(judgement, call=index)
-        error, checked = max(error, judgement.error), checked and judgement.verdict is Verdict.PASS
+        error, unchecked = max(error, judgement.error), unchecked or judgement.message
         values |= {name: torch.from_numpy(array) for name, array in step.changed.items() if array is not None}
         if call.result and step.results:
             specs[call.result] = step.results[0].spec
             if step.results[0].values is not None:
                 values[call.result] = torch.from_numpy(step.results[0].values)
-    message = "" if checked else "nothing amiss, but this device computes no values"
-    return Judgement(Symptom(Verdict.PASS if checked else Verdict.UNCHECKED, call.op), message, index, error=error)
+    return Judgement(Symptom(Verdict.UNCHECKED if unchecked else Verdict.PASS, call.op), unchecked, index, error=error)
 
 
 def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]) -> Judgement:
@@ -107,18 +105,16 @@ def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: di
                 "shape", f"result {index} reads back as {list(result.values.shape)}, not {list(predicted.shape)}"
             )
     if any(result.values is None for result in step.results) or not values.keys() >= set(call.names):
-        return Judgement(Symptom(Verdict.UNCHECKED, op.name))
+        return Judgement(Symptom(Verdict.UNCHECKED, op.name), "nothing amiss, but this device computes no values")
 
     judgement = _values(op, call, bound, step, values)
     if judgement.verdict.is_fault:
         return judgement
-    written = [call.kwargs[key][1:] for key in OUTPUT_KEYS if key in call.kwargs and bound.output] + call.names[
-        : op.in_place
-    ]
+    written = call.written(op.in_place)
     for name in written:
         if told := _difference(step.changed.get(name, values[name].numpy()), torch.from_numpy(step.results[0].values)):
             return wrong("output tensor", f"{name} does not hold the result: {told}")
-    for name in sorted(step.changed.keys() - written):
+    for name in sorted(step.changed.keys() - written - set(call.names[: op.consumes])):
         return wrong("damage", f"{name} was changed: {_difference(step.changed[name], values[name])}")
     return judgement if step.guards_intact else wrong("guard", "a tensor beside the result was overwritten")
 
@@ -180,6 +176,8 @@ def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, t
             symptom = Symptom(Verdict.WRONG, op.name, "values", found.kind)
             return Judgement(symptom, message, misses=replace(found.misses, result=index))
         error = max(error, found.error)
+    if wanted and not any(decides(expected, allowed, op.within.moves) for expected, allowed in wanted):
+        return Judgement(Symptom(Verdict.UNCHECKED, op.name), "nothing amiss, but no element has a defined answer")
     return Judgement(Symptom(Verdict.PASS, op.name), error=error)
 
 

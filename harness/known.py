@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from ttconform.cases import Case, CaseFile, Finding, Judgement, Stack, Symptom, Verdict, reading
@@ -72,11 +73,17 @@ class Known:
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self.files: dict[Path, File | reading.BadFile] = {}
-        self._by_symptom: dict[Symptom, list[File]] = {}
+        self._by_symptom: dict[Symptom, list[File]] = {}  # under each op and family that a file speaks for
         for path in dict.fromkeys(path.resolve() for folder in folders for path in sorted(folder.rglob("*.toml"))):
             self.files[path] = file = self.file(path)
             if isinstance(file, File) and file.record.seen:
-                self._by_symptom.setdefault(file.record.seen.symptom, []).append(file)
+                self.add(file)
+
+    def add(self, file: File) -> None:
+        seen, accepted = file.record.seen, file.record.accepted
+        assert seen
+        for op in dict.fromkeys((seen.op, *(accepted.ops if accepted else ()))):
+            self._by_symptom.setdefault(replace(seen.symptom, op=op), []).append(file)
 
     def file(self, path: Path) -> File | reading.BadFile:
         try:
@@ -88,12 +95,14 @@ class Known:
         self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
     ) -> File | None:
         """The accepted file that covers this fault, and whose own case still fails in the same way."""
-        for file in self._by_symptom.get(judgement.symptom, ()):
-            accepted, own = file.record.accepted, file.record.case
-            if not accepted or not file.excuses_on(stack):
+        symptom = judgement.symptom
+        of_family = replace(symptom, op=f"@{declared()[symptom.op].family}")
+        for file in (*self._by_symptom.get(symptom, ()), *self._by_symptom.get(of_family, ())):
+            accepted, own, seen = file.record.accepted, file.record.case, file.record.seen
+            if not seen or not accepted or not file.excuses_on(stack):
                 continue
             covered = accepted.scope.holds(traits(case, judgement.call))
-            if own == case or (covered and replay(own).symptom == judgement.symptom):
+            if own == case or (covered and replay(own).symptom == seen.symptom):
                 return file
         return None
 

@@ -37,8 +37,7 @@ def with_integers(case: Case, changes: dict[Site, int]) -> Case:
 
 
 def outputs(case: Case) -> list[str]:
-    named = [str(call.kwargs.get(key))[1:] for call in case.calls for key in OUTPUT_KEYS]
-    return [name for name in named if name in case.tensors]
+    return [name for call in case.calls for name in call.written() if name in case.tensors]
 
 
 def inputs(case: Case) -> list[str]:
@@ -51,7 +50,7 @@ def refitted(case: Case, grid: Grid) -> Case:
     case = case.with_tensors({name: _fit(tensor, grid) for name, tensor in case.tensors.items()})
     for index, call in enumerate(case.calls):
         config = call.kwargs.get("memory_config")
-        written = [str(call.kwargs[key])[1:] for key in OUTPUT_KEYS if str(call.kwargs.get(key))[1:] in case.tensors]
+        written = [name for name in call.written() if name in case.tensors]
         if not written and not (isinstance(config, Placed) and isinstance(config.memory, Sharded)):
             continue
         kwargs = {key: value for key, value in call.kwargs.items() if key not in OUTPUT_KEYS}

@@ -44,8 +44,8 @@ def plan(case: Case) -> tuple[Planned, ...]:
                 raise ValueError("an output tensor of the result's " + ("dimensions" if same_size else "shape"))
             if bound.output and bound.dtypes - {bound.output.dtype}:
                 raise ValueError("an output tensor of the dtype asked for")
-            if op.in_place and bound.x.shape != answers[0].shape:
-                raise ValueError("a first tensor of the result's shape")
+            if op.in_place and bound.inputs[op.in_place - 1].shape != answers[0].shape:
+                raise ValueError("a tensor of the result's shape to write into")
         except (TypeError, AttributeError, NotImplementedError, OverflowError) as error:
             raise Miscalled(f"{call.op} does not take these arguments: {_first_line(error)}") from error
         except (RuntimeError, IndexError, ValueError) as error:

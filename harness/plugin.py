@@ -66,7 +66,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Item | None:
     declaration = sys.modules.get("ttconform.declaration")
-    if declaration and isinstance(obj, declaration.Op) and name.startswith("test"):
+    if declaration and isinstance(obj, declaration.Op | declaration.Exploration) and name.startswith("test"):
         from ttconform.items import OpItem
 
         return OpItem.from_parent(collector, name=name, op=obj, runner=start(collector.config).collect())

@@ -93,7 +93,7 @@ def excluded_by_op(op: Op, call: Bound, doc: str) -> str | None:
     for asked in sorted(call.dtypes - listed):
         return f"{asked} is not listed"
     for memory in call.memories:
-        if isinstance(memory, Sharded) and (memory.sharded, memory.buffer) not in docstring.shardings:
+        if not op.shards and isinstance(memory, Sharded) and (memory.sharded, memory.buffer) not in docstring.shardings:
             return f"{memory.sharded} sharding in {memory.buffer} is not listed"
     unnamed = (key for key in call.kwargs if not re.search(rf"\b{key}(`| ?\(|:)", docstring.text))
     return next((f"{key} is not listed" for key in unnamed if key in OUTPUT_KEYS or key in op.options), None)

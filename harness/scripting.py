@@ -70,7 +70,15 @@ def _comparison(call: Call, planned: Planned, values: dict[str, torch.Tensor]) -
         values[call.result] = widened((answer[0] if listed else answer).to(getattr(torch, FORMATS[dtype].torch)), dtype)
     test = None if ordinary else acceptable
     return script.Comparison(
-        op.reference, planning.as_given(call), found, listed, op.judged_as, op.in_place, test, op.within.moves
+        op.reference,
+        planning.as_given(call),
+        found,
+        listed,
+        op.judged_as,
+        op.in_place,
+        op.consumes,
+        test,
+        op.within.moves,
     )
 
 

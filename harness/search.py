@@ -8,12 +8,12 @@ from ttconform import promises
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Tally, Verdict
 from ttconform.coverage import stored
-from ttconform.declaration import Op
+from ttconform.declaration import Exploration, Op
 from ttconform.drawing import stream
 from ttconform.plan import plan, traits
 from ttconform.selection import MOST_STORED, Selector
 from ttconform.triage import Triage
-from ttconform.twists import cases_of
+from ttconform.twists import cases_of, checked
 
 DISPATCHED = 32  # on the dry device, one case in so many is dispatched in full
 
@@ -22,15 +22,22 @@ class Search:
     """`covered` is what earlier runs have covered, and `starts` are run as they are, before any case is drawn."""
 
     def __init__(
-        self, op: Op, bench: Bench, triage: Triage, seed: int, covered: Counter[str], starts: Iterable[Case] = ()
+        self,
+        op: Op | Exploration,
+        bench: Bench,
+        triage: Triage,
+        seed: int,
+        covered: Counter[str],
+        starts: Iterable[Case] = (),
     ) -> None:
         self.op, self.bench, self.triage, self._starts = op, bench, triage, starts
         self.tally = Tally(op=op.name)
         self._structures: set[int] = set()
         dtypes = set(bench.facts.dtypes)
-        drawn = stream(cases_of(op, bench.facts), f"{seed} {op.name}")
+        strategy = cases_of(op, bench.facts) if isinstance(op, Op) else op.strategy.map(checked)
+        drawn = stream(strategy, f"{seed} {op.name}")
         self._drawn = (case for case in drawn if dtypes.issuperset(tensor.dtype for tensor in case.tensors.values()))
-        self.selector = Selector(op, bench, self._drawn, f"{seed} {op.name}", triage.is_news, covered)
+        self.selector = Selector(op.effort, bench, self._drawn, f"{seed} {op.name}", triage.is_news, covered)
 
     def run(
         self, count: int | None, expired: Callable[[], bool], progress: Callable[[Tally], None] = lambda _: None
@@ -51,11 +58,13 @@ class Search:
         return tally
 
     def _on_real(self, expired: Callable[[], bool]) -> Iterator[Judgement]:
+        if isinstance(self.op, Exploration):
+            yield from map(self._run, self._drawn)
         for case, fault in self.selector.structures(expired):
             judgement = self._confirm(case, fault) if fault else self._run(case)
             yield judgement
             for variant in self.selector.variants(case):
-                if judgement.verdict is not Verdict.PASS or plan(case)[-1].invalid:
+                if judgement.verdict not in (Verdict.PASS, Verdict.UNCHECKED) or plan(case)[-1].invalid:
                     break
                 judgement = self._run(variant)
                 yield judgement
@@ -90,7 +99,7 @@ class Search:
         if judgement.verdict.is_judged or judgement.verdict is Verdict.UNCHECKED:
             self._structures.add(case.structure)
         if planned.op.name == self.op.name and planned.call.inputs and not planned.invalid:
-            excluded = promises.exclusion(self.op, planned.call, self.bench.facts.docs.get(self.op.name, ""))
+            excluded = promises.exclusion(planned.op, planned.call, self.bench.facts.docs.get(self.op.name, ""))
             x, memory = planned.call.x, traits(case, judgement.call).label("memory")
             cell = self.tally.support.setdefault(f"{x.dtype} {x.layout} {memory} {'un' * bool(excluded)}documented", {})
             cell[verdict] = cell.get(verdict, 0) + 1

@@ -16,7 +16,6 @@ from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Verdict
 from ttconform.cases.scope import LARGE
 from ttconform.coverage import binaries, features, kind_of, names_sizes, stored
-from ttconform.declaration import Op
 from ttconform.oracles import exact
 from ttconform.plan import plan
 from ttconform.promises import excluded_by_op
@@ -46,19 +45,19 @@ class Selector:
 
     def __init__(
         self,
-        op: Op,
+        effort: float,
         bench: Bench,
         drawn: Iterator[Case],
         seed: str,
         is_news: Callable[[Case, Judgement], bool],
         covered: Counter[str],
     ) -> None:
-        self.op, self.bench, self.is_news, self.covered = op, bench, is_news, covered
+        self.effort, self.bench, self.is_news, self.covered = effort, bench, is_news, covered
         self.screened = 0
         self.fresh = True  # the latest choice covered something new
         self._drawn = (case for case in drawn if stored(case) <= MOST_STORED)
         self._random = random.Random(seed)
-        self._patterns = itertools.cycle(reversed(op.within.patterns))
+        self._patterns = itertools.count(1)
         self._pools: dict[str, list[Waiting]] = {name: [] for name in TURNS}
         self._built: set[object] = set()
 
@@ -68,9 +67,7 @@ class Selector:
             if turn == "unscreened":
                 yield next(self._drawn), None
                 continue
-            for case in itertools.islice(
-                self._drawn, math.ceil((LOOK if self.screened else FIRST_LOOK) * self.op.effort)
-            ):
+            for case in itertools.islice(self._drawn, math.ceil((LOOK if self.screened else FIRST_LOOK) * self.effort)):
                 if expired():
                     return
                 if fault := self._screen(case):
@@ -80,12 +77,14 @@ class Selector:
 
     def variants(self, case: Case) -> Iterator[Case]:
         """More cases for the kernels that this one has built."""
-        count = VARIANTS[self.op.within.patterns == exact.patterns] if stored(case) <= LARGE else 1
+        op = plan(case)[-1].op
+        patterns = op.within.patterns
+        count = VARIANTS[patterns == exact.patterns] if stored(case) <= LARGE else 1
         tensors = (*case.tensors.values(), *plan(case)[-1].results)
         route = self.bench.screened(case)[1]
         if route or not all(tensor.on_device for tensor in tensors):  # a view does not depend on values
-            for pattern in itertools.islice(self._patterns, count):
-                yield revalued(case, self.op, self._random.choice, pattern)
+            for turn in itertools.islice(self._patterns, count):
+                yield revalued(case, op, self._random.choice, patterns[-turn % len(patterns)])
             yield from itertools.islice(self._rebatched(case, route), 2 * (count > 1))
 
     def _rebatched(self, case: Case, route: tuple[str, ...]) -> Iterator[Case]:
@@ -104,7 +103,8 @@ class Selector:
         if judgement.verdict.is_fault:
             return judgement if self.is_news(case, judgement) else None
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
-            excluded = excluded_by_op(self.op, plan(case)[-1].call, self.bench.facts.docs.get(self.op.name, ""))
+            last = plan(case)[-1]
+            excluded = excluded_by_op(last.op, last.call, self.bench.facts.docs.get(last.op.name, ""))
             # A call that runs no kernel is free, but has little to show.
             overhead = (RUNNING if route else 4 * RUNNING) + stored(case) / (12 * LARGE)
             waiting = Waiting(case, features(case, route), binaries(case, route), overhead, bool(excluded))

@@ -1,6 +1,7 @@
 """What a run is asked to do."""
 
 import argparse
+import math
 import secrets
 import time
 from pathlib import Path
@@ -67,9 +68,9 @@ class Settings(Struct, frozen=True):
             started=time.time(),
         )
 
-    def count(self, device: str) -> int | None:
-        """Cases for each op; None leaves it to the budget."""
-        return self.cases or (None if self.budget else CASES[self.profile][device != "dry"])
+    def count(self, device: str, effort: float) -> int | None:
+        """Cases for an op; None leaves it to the budget."""
+        return self.cases or (None if self.budget else math.ceil(CASES[self.profile][device != "dry"] * effort))
 
     def is_abridged(self, device: str) -> bool:
         return (

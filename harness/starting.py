@@ -8,7 +8,6 @@ from pathlib import Path
 from ttconform import neighbours, variations
 from ttconform.cases import Case, Facts
 from ttconform.cases.reading import BadFile
-from ttconform.declaration import Op
 from ttconform.known import File
 from ttconform.settings import Settings
 
@@ -27,9 +26,9 @@ def files(starts: tuple[str, ...]) -> list[File]:
     return found
 
 
-def cases(op: Op, facts: Facts, settings: Settings) -> Iterator[Case]:
+def cases(op: str, facts: Facts, settings: Settings) -> Iterator[Case]:
     """Every given case of the op, then a neighbour of each in turn, so that a budget is shared among them."""
-    given = list(dict.fromkeys(file.checked().record.case for file in files(settings.starts) if file.op == op.name))
+    given = list(dict.fromkeys(file.checked().record.case for file in files(settings.starts) if file.op == op))
     near = [itertools.islice(variations.usable(case, _around(case), facts), NEIGHBOURS) for case in given]
     yield from given
     seen = set(given)

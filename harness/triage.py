@@ -55,7 +55,6 @@ class Triage:
         self.new: list[New] = []
         self._met: dict[File, Finding] = {}
         self._replayed: set[Case] = set()
-        self._screened: dict[Case, Judgement] = {}
         self._doubted: set[Symptom] = set()  # the screen showed them, and the device did not
 
     def is_news(self, case: Case, judgement: Judgement, *, counted: bool = False) -> bool:
@@ -126,7 +125,7 @@ class Triage:
         return [*found, *self._met.values()]
 
     def _absorbs(self, case: Case, judgement: Judgement, *, on_screen: bool = False, counted: bool = True) -> bool:
-        replay, stack = self._on_screen if on_screen else self._replay, self.bench.stack
+        replay, stack = self.bench.rescreen if on_screen else self._replay, self.bench.stack
         excuse = self.known.excuse(case, judgement, stack, replay)
         if file := excuse or self.known.awaiting(case, judgement, stack, replay):
             self.excused += bool(excuse) and counted
@@ -164,7 +163,7 @@ class Triage:
 
     def _shrinker(self, symptom: Symptom) -> Shrinker:
         def wanted(other: Case, found: Judgement) -> bool:
-            replay = self._on_screen if shrinker.by_screen else self._replay
+            replay = self.bench.rescreen if shrinker.by_screen else self._replay
             return not self.known.excuse(other, found, self.bench.stack, replay)
 
         shrinker = Shrinker(self.bench, symptom, wanted)
@@ -211,11 +210,6 @@ class Triage:
             self._replayed.add(case)
             self.bench.device.restart()
         return judgement
-
-    def _on_screen(self, case: Case) -> Judgement:
-        if case not in self._screened:
-            self._screened[case] = self.bench.screened(case)[0]
-        return self._screened[case]
 
     def _keep(self, new: New) -> New:
         self.new.append(new)

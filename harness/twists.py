@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from ttconform import neighbours
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Case, Facts, Placed, Sharded, Tensor, Values
 from ttconform.cases.model import OUTPUT_KEYS, is_reference
+from ttconform.cases.reading import closest
 from ttconform.cases.values import poisoned
-from ttconform.declaration import Op, declared
+from ttconform.declaration import COMPUTE_KEYS, Op, declared
 from ttconform.plan import INDICES, is_valid, plan
 from ttconform.strategies import chance, compute_configs, pick, sharded_memories
 
@@ -30,13 +31,23 @@ def cases_of(draw: st.DrawFn, op: Op, facts: Facts) -> Case:
         raise BrokenDeclaration(f"{op.name} drew a call that needs {why} ({planned.why}): {case}")
     if len(case.calls) > 1:
         return case
-    if chance(draw, 4):
+    if chance(draw, 4) and op.sharding and not op.shards:
         case = _sharded(draw, case, facts)
     case = _with_options(draw, case, op, facts)
     if chance(draw, 2):
         case = revalued(case, op, lambda options: pick(draw, options))
     twist = pick(draw, (None, None, None, None, _chained, _repeated, _mistaken))
     return twist(draw, case, facts) if twist else case
+
+
+def checked(case: object) -> Case:
+    """What a user's strategy drew, if the harness can judge it."""
+    if not isinstance(case, Case):
+        raise BrokenDeclaration(f"the strategy drew {case!r}, which is not a Case")
+    for call in case.calls:
+        if call.op not in declared():
+            raise BrokenDeclaration(f"{call.op!r} is not a declared op; {closest(call.op, declared())}")
+    return case
 
 
 def revalued(case: Case, op: Op, choose: Pick, pattern: str | None = None) -> Case:
@@ -105,8 +116,9 @@ def _with_options(draw: st.DrawFn, case: Case, op: Op, facts: Facts) -> Case:
         kwargs["memory_config"], result = Placed(memory), result.but(memory=memory)
     if "use_multicore" in options and chance(draw, 4):
         kwargs["use_multicore"] = False
-    if "compute_kernel_config" in options and chance(draw, 3):
-        kwargs["compute_kernel_config"] = draw(compute_configs())
+    for key in COMPUTE_KEYS:
+        if key in options and chance(draw, 3):
+            kwargs[key] = draw(compute_configs())
     for key in OUTPUT_KEYS:
         if key in options and result.on_device and chance(draw, 6):
             kwargs[key], case = "$out", case.with_tensors({"out": poisoned(result).but(padding=0)})

@@ -1,61 +1,160 @@
-"""Short declarations for the element-wise ops."""
+"""Short declarations for the element-wise ops and their gradients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hypothesis import strategies as st
 
 from ttconform.cases import FLOATS, Tensor
 from ttconform.declaration import Op
+from ttconform.limits import BINARY
 from ttconform.oracles import Model
-from ttconform.strategies import broadcast_pairs, chance, dtypes, scalars, tensors
+from ttconform.oracles.gradients import gradient
+from ttconform.strategies import broadcast_pairs, broadcast_shapes, chance, dtypes, pick, scalars, shapes, tensors
 
 # With int32, which few docstrings promise, but which ttnn answers all the same.
 NUMBERS = (*FLOATS, "int32")
+EXACT_FLOATS = FLOATS[:2]  # those whose values share no exponent
+WHOLE = ("int32", "uint32", "uint16")
 ELEMENTWISE = ("memory_config", "output_tensor")
+CONFIGURABLE = ("memory_config", "compute_kernel_config")
+
+Reference = Callable[..., Any]
+Domain = Mapping[str, Any] | None  # `low`, `high` and `whole`
+Choices = Sequence[Any] | Callable[[str], st.SearchStrategy[Any]]  # the values of an argument, or a strategy by dtype
+
+
+def _further(draw: st.DrawFn, dtype: str, args: Sequence[Choices], kwargs: Mapping[str, Choices]) -> tuple[Any, ...]:
+    """One of each argument's choices. A keyword is given every other time."""
+
+    def one(choices: Choices) -> Any:
+        return draw(choices(dtype)) if callable(choices) else pick(draw, choices)
+
+    return *map(one, args), {key: one(choices) for key, choices in kwargs.items() if chance(draw, 2)}
+
+
+def _confined(within: Model, domains: Mapping[int, Domain]) -> Model:
+    for place, domain in domains.items():
+        within = within.inside(place=place, **domain) if domain else within
+    return within
+
+
+def _defaults(family: str, options: Sequence[str], rules: Mapping[str, Any]) -> dict[str, Any]:
+    return {"family": family, "options": options, **rules}
 
 
 def unary(
     name: str,
-    reference: Callable[..., Any],
+    reference: Reference,
     *,
     within: Model,
     among: Sequence[str] = FLOATS,
-    domain: dict[str, Any] | None = None,
+    domain: Domain = None,
+    args: Sequence[Choices] = (),
+    kwargs: Mapping[str, Choices] = {},
     feeds: bool = False,
     **rules: Any,
 ) -> Op:
     """An op of one tensor. `domain` confines its values; with `feeds`, its results are passed on to other ops."""
 
-    def draw_one(draw: st.DrawFn) -> Tensor:
-        return draw(tensors(dtypes=among, **domain or {}))
+    def draw_one(draw: st.DrawFn) -> Any:
+        x = draw(tensors(dtypes=among, **domain or {}))
+        return x, *_further(draw, x.dtype, args, kwargs)
 
     def makes(result: Tensor) -> Tensor | None:
-        return result if result.dtype in FLOATS[:2] and result.layout == "tile" else None
+        return result if result.dtype in EXACT_FLOATS and result.layout == "tile" else None
 
-    return Op(name, draw_one, reference, within, **{"options": ELEMENTWISE, "makes": makes if feeds else None, **rules})
+    rules = _defaults("unary", ELEMENTWISE, {"makes": makes if feeds else None, **rules})
+    return Op(name, draw_one, reference, _confined(within, {0: domain}), **rules)
 
 
 def binary(
     name: str,
-    reference: Callable[..., Any],
+    reference: Reference,
     *,
     within: Model,
     among: Sequence[str] = NUMBERS,
-    scalar: bool = True,
+    scalar: bool | Sequence[Any] = True,
     zero: bool = True,
+    domain: Domain = None,
+    second: Domain = None,
+    args: Sequence[Choices] = (),
+    kwargs: Mapping[str, Choices] = {},
     **rules: Any,
 ) -> Op:
-    """An op of two tensors that broadcast, or of a tensor and a scalar. `zero` lets that scalar be 0."""
+    """An op of two tensors that broadcast, or of a tensor and a scalar.
 
-    def draw_two(draw: st.DrawFn) -> tuple[Tensor, Any]:
-        first, second = draw(broadcast_pairs())
-        a = draw(tensors(first, dtypes=among))
+    `scalar` may list the scalars, and `zero` lets one be 0. `domain` and `second` confine the two tensors.
+    """
+
+    def draw_two(draw: st.DrawFn) -> Any:
+        first, other = draw(broadcast_pairs())
+        a = draw(tensors(first, dtypes=among, **domain or {}))
         if scalar and chance(draw, 5):
-            return a, draw(scalars(a.dtype, zero=zero))
-        b = draw(tensors(second, like=a))
-        if a.dtype in FLOATS and a.layout == "tile" and chance(draw, 6):
-            b = b.but(dtype=draw(dtypes([dtype for dtype in among if dtype in FLOATS])))
-        return a, b
+            b: Any = draw(scalars(a.dtype, zero=zero)) if scalar is True else pick(draw, scalar)
+        else:
+            b = draw(tensors(other, like=a, **second or {}))
+            if a.dtype in FLOATS and a.layout == "tile" and chance(draw, 6):
+                b = b.but(dtype=draw(dtypes([dtype for dtype in among if dtype in FLOATS])))
+        return a, b, *_further(draw, a.dtype, args, kwargs)
 
-    return Op(name, draw_two, reference, within, **{"options": (*ELEMENTWISE, "dtype"), **rules})
+    rules = _defaults("binary", (*ELEMENTWISE, "dtype"), rules) | {"limits": (*BINARY, *rules.get("limits", ()))}
+    return Op(name, draw_two, reference, _confined(within, {0: domain, 1: second}), **rules)
+
+
+def in_place(op: Op) -> Op:
+    """The form `<name>_` of a unary or binary op, which writes into its first tensor."""
+
+    def draw_fitting(draw: st.DrawFn) -> Any:
+        a, *rest = op.draw(draw)
+        return a, *(b.but(shape=draw(broadcast_shapes(a.shape))) if isinstance(b, Tensor) else b for b in rest)
+
+    rules = {"in_place": True, "options": (), "limits": op.limits, "family": op.family, "effort": op.effort / 2}
+    return Op(f"{op.name}_", draw_fitting, op.reference, op.within, **rules)  # type: ignore[arg-type]
+
+
+def ternary(
+    name: str,
+    reference: Reference,
+    *,
+    within: Model,
+    among: Sequence[str] = FLOATS[:3],
+    kwargs: Mapping[str, Choices] = {},
+    **rules: Any,
+) -> Op:
+    """An op of three tiled tensors that broadcast."""
+
+    def draw_three(draw: st.DrawFn) -> Any:
+        full = draw(shapes())
+        a = draw(tensors(broadcast_shapes(full) if chance(draw, 4) else full, dtypes=among, layout="tile"))
+        others = tensors(broadcast_shapes(full) if chance(draw, 2) else full, like=a)
+        return a, draw(others), draw(others), *_further(draw, a.dtype, (), kwargs)
+
+    return Op(name, draw_three, reference, within, **_defaults("ternary", ELEMENTWISE, rules))
+
+
+def backward(
+    name: str,
+    forward: Reference,
+    *,
+    within: Model,
+    inputs: int = 1,
+    scalar: Sequence[Any] = (),
+    domain: Domain = None,
+    args: Sequence[Choices] = (),
+    kwargs: Mapping[str, Choices] = {},
+    **rules: Any,
+) -> Op:
+    """The op `<name>_bw`, which takes a gradient and the arguments of `forward`. torch's autograd is its oracle.
+
+    It has so many `inputs` of one shape. The last may be one of `scalar` instead, and `domain` confines the first.
+    """
+
+    def draw_all(draw: st.DrawFn) -> Any:
+        grad = draw(tensors(dtypes=("bfloat16",) * 2 + ("float32",), layout=None if chance(draw, 3) else "tile"))
+        given = [draw(tensors(grad.shape, like=grad, **(domain or {} if not place else {}))) for place in range(inputs)]
+        last = [pick(draw, scalar)] if scalar and chance(draw, 3) else given[-1:]
+        return grad, *given[:-1], *last, *_further(draw, grad.dtype, args, kwargs)
+
+    rules = _defaults("backward", ("memory_config",), {"layout": None, **rules})
+    return Op(f"{name}_bw", draw_all, gradient(forward), _confined(within, {1: domain}), **rules)

@@ -4,6 +4,7 @@ from ttconform.oracles.models import (
     Model,
     Problem,
     accumulation,
+    composite,
     exact,
     normalisation,
     regrouped,
@@ -11,4 +12,4 @@ from ttconform.oracles.models import (
     ulps,
 )
 
-__all__ = ["Model", "Problem", "accumulation", "exact", "normalisation", "regrouped", "selected", "ulps"]
+__all__ = ["Model", "Problem", "accumulation", "composite", "exact", "normalisation", "regrouped", "selected", "ulps"]

@@ -26,6 +26,11 @@ def acceptable(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, m
     return right | (overflows & ((got * expected.sign() >= HUGE) | (got.isnan() & (not moves))))
 
 
+def decides(expected: torch.Tensor, bound: torch.Tensor, moves: bool) -> bool:
+    """Whether any result could be wrong. An empty one is decided by its shape."""
+    return not expected.numel() or bool((~bound.isinf() & (~expected.isnan() | moves)).any())
+
+
 def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, moves: bool) -> Comparison:
     if not got.numel():
         return Comparison(0.0)

@@ -44,8 +44,7 @@ class Problem:
         return min(map(working_precision, self.dtypes))
 
     def config(self, default: Compute) -> Compute:
-        chosen = self.call.kwargs.get("compute_kernel_config")
-        return chosen if isinstance(chosen, Compute) else default
+        return next((value for value in self.call.kwargs.values() if isinstance(value, Compute)), default)
 
     def on(self, change: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
         """The reference on changed inputs."""
@@ -58,6 +57,18 @@ class Model:
     slack: Callable[[Problem], torch.Tensor]  # infinite where no answer is defined
     patterns: tuple[str, ...] = PLAIN  # the values for which it holds
     moves: bool = False  # the op only moves values, so NaN and infinities have to arrive
+
+    def inside(self, low: float | None = None, high: float | None = None, *, place: int = 0, **_: object) -> "Model":
+        """The same where the input at that place is in its documented range. Elsewhere nothing is promised."""
+
+        def slack(problem: Problem) -> torch.Tensor:
+            error = self.slack(problem)
+            for x in problem.inputs[place : place + 1]:
+                within = (x >= (-math.inf if low is None else low)) & (x <= (math.inf if high is None else high))
+                error = error.where(within if _broadcasts(x, problem.expected) else within.all(), math.inf)
+            return error
+
+        return Model(slack, self.patterns, self.moves)
 
     def bound(self, problem: Problem) -> torch.Tensor:
         slack = self.slack(problem).nan_to_num(math.inf, math.inf).expand_as(problem.expected)
@@ -89,21 +100,27 @@ def ulps(
     absolute: float = 0,
     inputs: float = 0,
     infinite: bool = False,
+    bits: int = 24,
+    cancels: float = 0,
 ) -> Model:
     """An element-wise op, to `count` units in the last place of its working format.
 
     `float32` is the count for that format, if it differs. `floor` is the size below which the error stays
     that of a result this large, and `absolute` is the error of a polynomial fit. `inputs` lets each input be
     off by so many units first. With `infinite`, infinite inputs are judged too; the hardware defines them
-    for sums and products alone.
+    for sums and products alone. `bits` is the precision that the kernel is built for, if less than float32's.
+    `cancels` is a floor as a share of the first input, for a result that is that input times a difference.
     """
 
     def slack(problem: Problem) -> torch.Tensor:
-        expected, precision = problem.expected, problem.precision
+        expected, precision = problem.expected, min(problem.precision, bits)
         if all(FORMATS[dtype].range for dtype in problem.dtypes):
             return _nothing(problem)
         units = float32 if precision == 24 and float32 is not None else count
-        error = units * (ulp(expected.abs().clamp(min=floor), precision) + TINY) + absolute
+        size = expected.abs().clamp(min=floor)
+        if cancels and _broadcasts(problem.inputs[0], expected):
+            size = size.maximum(problem.inputs[0].abs() * cancels)
+        error = units * (ulp(size, precision) + TINY) + absolute
         for tensor, spec in zip(problem.inputs, problem.call.inputs, strict=True):
             # An input that is wider than the working format is cut to it.
             cut = inputs + (working_precision(spec.dtype) > precision or bool(FORMATS[spec.dtype].range))
@@ -116,6 +133,16 @@ def ulps(
         return error
 
     return Model(slack, (*PLAIN, "wide", "extreme", *["infinite"] * infinite))
+
+
+def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
+    """A formula that ttnn works out one op at a time, each rounded to bfloat16's precision at worst.
+
+    A rounding on the way counts as an error in an input. Steps that are stored as block floats lose their small
+    values to their large ones, so for those nothing can be derived.
+    """
+    stepwise = ulps(count, inputs=inputs, bits=8, **options)
+    return Model(lambda p: stepwise.slack(p) + (math.inf if p.dtypes & set(BLOCK_FLOATS) else 0))
 
 
 def _broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:
@@ -149,10 +176,12 @@ def accumulation(
     *,
     default: Callable[[Problem], Compute] = lambda _: Compute(),
     passes: Callable[[Problem], int] = lambda _: 1,
+    scaled: bool = False,
 ) -> Model:
     """A sum of `terms` values or products. The error scales with the same op on absolute values.
 
-    `default` is the compute configuration that ttnn uses when the call names none.
+    `default` is the compute configuration that ttnn uses when the call names none. A `scaled` sum, such as a
+    mean, has weights that are not whole, so it is never exact.
     """
 
     def slack(problem: Problem) -> torch.Tensor:
@@ -163,7 +192,7 @@ def accumulation(
         count = passes(problem)
         error = scale * engine_error(problem, problem.config(default(problem)), terms=terms(problem), passes=count)
         numbers = [leaf for leaf in leaves(problem.kwargs) if isinstance(leaf, float)]
-        if all(_small_integers(torch.as_tensor(values)) for values in (*problem.inputs, *numbers)):
+        if not scaled and all(_small_integers(torch.as_tensor(values)) for values in (*problem.inputs, *numbers)):
             error = error.where(scale > (256 if count == 1 else 32), 0)  # then nothing is ever rounded
         coarse = [FORMATS[dtype].precision for dtype in problem.dtypes if dtype in BLOCK_FLOATS]
         if coarse and scale.numel():

@@ -69,7 +69,7 @@ def total(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = Fal
 
 
 def largest(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
-    return torch.amax(x, () if dim is None else dim if isinstance(dim, int) else list(dim), keepdim)
+    return torch.amax(x, axes(x, dim), keepdim)
 
 
 def matmul(a: Tensor, b: Tensor, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
@@ -156,3 +156,71 @@ def topk_keys(results: list[Tensor], x: Tensor, k: int, dim: int = -1, largest: 
 def argmax_keys(results: list[Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False) -> list[Tensor]:
     rows = x.reshape(1, -1) if dim is None or not x.dim() else x.movedim(dim, -1).reshape(-1, x.shape[dim])
     return [pointed_at(rows, -1, results[0].reshape(-1, 1)).reshape(results[0].shape)]
+
+
+def axes(x: Tensor, dim: int | Sequence[int] | None) -> list[int]:
+    return [dim] if isinstance(dim, int) else list(dim or range(x.dim()))
+
+
+def smallest(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
+    return torch.amin(x, axes(x, dim), keepdim)
+
+
+def mean(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
+    return torch.mean(x.double(), axes(x, dim), keepdim)
+
+
+def variance(
+    x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False, correction: bool = True
+) -> Tensor:
+    squares = total((x - mean(x, dim, True)).square(), axes(x, dim), keepdim)
+    return squares / (x.numel() // max(squares.numel(), 1) - correction)
+
+
+def deviation(
+    x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False, correction: bool = True
+) -> Tensor:
+    return variance(x, dim, keepdim, correction).sqrt()
+
+
+def product(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    return x.prod() if dim is None else x.prod(dim, keepdim)
+
+
+def cumsum(x: Tensor, dim: int, reverse_order: bool = False) -> Tensor:
+    return x.flip(dim).cumsum(dim).flip(dim) if reverse_order else x.cumsum(dim)
+
+
+def cumprod(x: Tensor, dim: int, reverse_order: bool = False) -> Tensor:
+    return x.flip(dim).cumprod(dim).flip(dim) if reverse_order else x.cumprod(dim)
+
+
+def moving_average(x: Tensor, alpha: float) -> Tensor:
+    require(x.dim() > 0, "a dimension to run along")
+    result = x.double().clone()
+    for step in range(1, x.shape[-1]):
+        result[..., step] = alpha * result[..., step - 1] + (1 - alpha) * x[..., step]
+    return result
+
+
+def embedding(index: Tensor, weight: Tensor, layout: object = None) -> Tensor:
+    return F.embedding(index, weight)
+
+
+def embedding_bw(index: Tensor, weight: Tensor, grad: Tensor) -> Tensor:
+    require(weight.dim() == 2 and grad.shape[-1:] == weight.shape[1:], "a gradient as wide as the weights")
+    rows = grad.double().flatten(0, -2)
+    return torch.zeros(weight.shape, dtype=torch.float64).index_add(0, index.flatten(), rows)[None, None]
+
+
+def copied(source: Tensor, target: Tensor) -> Tensor:
+    return source.expand(target.shape)
+
+
+def filled(shape: Sequence[int], value: float, **_: object) -> Tensor:
+    return torch.full(tuple(shape), value, dtype=torch.float64)
+
+
+def counted(start: int, end: int, step: int = 1, **_: object) -> Tensor:
+    """As in Python, a range that leads away from its end is empty."""
+    return torch.tensor(range(start, end, step), dtype=torch.float64)

@@ -63,6 +63,7 @@ class Record(Struct, kw_only=True):
 
         def idle(tally: Tally) -> int:
             verdicts = (Verdict.UNSUPPORTED, Verdict.NO_MEMORY, Verdict.NOT_SIMULATED, Verdict.DEVICE_ERROR)
-            return tally.excused + sum(tally.cases.get(verdict.value, 0) for verdict in verdicts)
+            undefined = tally.cases.get(Verdict.UNCHECKED.value, 0) * (self.stack.device != "dry")
+            return tally.excused + undefined + sum(tally.cases.get(verdict.value, 0) for verdict in verdicts)
 
         return [tally for tally in self.searches if 2 * idle(tally) > sum(tally.cases.values())]

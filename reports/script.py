@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ttconform.cases import FORMATS, Call, CaseFile, Tensor, Verdict
-from ttconform.cases.model import LAYOUT_CONSTANTS, OUTPUT_KEYS, is_reference
+from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.cases.sharding import buffer, kind
 from ttconform.cases.values import poisoned
 from ttconform.reports import tolerance, wording
@@ -42,7 +42,8 @@ class Comparison:
     values: Sequence[tuple[torch.Tensor, torch.Tensor]]  # for each result, torch's values and their bounds
     listed: bool  # the reference gives a sequence
     judged_as: Callable[..., Any] | None = None
-    in_place: bool = False
+    in_place: int = 0
+    consumes: bool = False
     acceptable: Callable[..., Any] | None = None  # the judge's own test, where values are not all finite
     moves: bool = False
 
@@ -157,7 +158,7 @@ class _Script:
         # Where the call itself fails, its result is looked at only if that takes one line.
         stops = self.seen is not None and self.seen.verdict is not Verdict.WRONG and self.seen.check != "read back"
         blamed = blamed and (expectation.single or not stops)
-        outputs = _outputs(call)
+        outputs = call.written()
         before = [
             f"torch_{name} = read({name})"
             for name in call.names
@@ -253,11 +254,12 @@ class _Script:
         lines = ["", *self._no_mock()] if any(tensor.on_device for tensor in self.tensors) else [""]
         if self._checks("values"):
             lines += self._against_torch(expectation, compared, names)
-        written = _outputs(call) + call.names[: compared.in_place]
+        written = call.written(compared.in_place)
         if self._checks("output tensor"):
             lines += [f'check("{name}", read({name}), read({names[0]}))' for name in written]
         if self._checks("damage"):
-            lines += [f'check("{name}", read({name}), torch_{name})' for name in call.names if name not in written]
+            kept = [name for name in call.names[compared.consumes :] if name not in written]
+            lines += [f'check("{name}", read({name}), torch_{name})' for name in kept]
         return lines
 
     def _against_torch(self, expectation: Expectation, compared: Comparison, names: list[str]) -> list[str]:
@@ -281,7 +283,3 @@ class _Script:
             what = "the result" if len(got) == 1 else f"result {index}"
             lines.append(f'check("{what}", {got[index]}, {name}, allowed)')
         return lines
-
-
-def _outputs(call: Call) -> list[str]:
-    return [call.kwargs[key][1:] for key in OUTPUT_KEYS if is_reference(call.kwargs.get(key))]

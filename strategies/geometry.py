@@ -74,6 +74,15 @@ def permutations(draw: st.DrawFn, rank: int) -> Shape:
 
 
 @st.composite
+def reduced_dims(draw: st.DrawFn, rank: int) -> int | Shape | None:
+    """What a reduction runs over: mostly one dimension, else several, or None for all."""
+    dim = draw(dims(rank))
+    if not chance(draw, 4):
+        return dim
+    return None if rank < 2 or chance(draw, 3) else draw(permutations(rank))[: pick(draw, (2, 2, 3))]
+
+
+@st.composite
 def reshape_targets(
     draw: st.DrawFn, shape: Shape, *, min_rank: int = 1, max_rank: int = 6, keep_last: bool = False
 ) -> Shape:

@@ -1,4 +1,4 @@
-"""Element-wise ops."""
+"""The element-wise ops that get a full search, for the data paths that the others share."""
 
 from typing import Any
 
@@ -7,17 +7,10 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, binary, op, unary
 from ttconform.cases import FLOATS, Bound
+from ttconform.limits import BINARY
 from ttconform.oracles import references, selected, ulps
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
-from ttconform.vocabulary import ELEMENTWISE, NUMBERS
-
-
-def broadcasts_outer_dimension(call: Bound) -> bool:
-    rank = max(tensor.rank for tensor in call.inputs)
-    return len({((1,) * (rank - tensor.rank) + tensor.shape)[:-5] for tensor in call.inputs}) > 1
-
-
-BROADCAST = [Limit("The size of dimensions higher than 5 must match", broadcasts_outer_dimension)]
+from ttconform.vocabulary import ELEMENTWISE, NUMBERS, in_place
 
 test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(0.5, float32=2), feeds=True)
 test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
@@ -25,9 +18,8 @@ test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(0.5,
 # The float32 kernel is a polynomial of degree 8 whose constant term alone is 4.2e-5 below ln 2.
 # The bfloat16 one cuts the tail below -5, where the result is under 2**-7, to zero.
 test_softplus = unary("softplus", references.softplus, within=ulps(1, floor=1, absolute=2**-14))
-test_add = binary(
-    "add", torch.add, within=ulps(0.5, infinite=True), among=(*NUMBERS, "uint32", "uint16"), limits=BROADCAST
-)
+test_add = binary("add", torch.add, within=ulps(0.5, infinite=True), among=(*NUMBERS, "uint32", "uint16"))
+test_add_ = in_place(test_add)
 test_div = binary(
     "div",
     references.divided,
@@ -35,13 +27,12 @@ test_div = binary(
     zero=False,
     dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS else "float32",
     limits=[
-        *BROADCAST,
         Limit("only accepts `None` or `ttnn.float32`", lambda c: c.x.dtype == "int32" and c.dtypes - {"float32"}),
     ],
 )
 
 
-@op(references.power, within=ulps(1, float32=8, inputs=1), options=ELEMENTWISE, limits=BROADCAST)
+@op(references.power, within=ulps(1, float32=8, inputs=1), options=ELEMENTWISE, limits=BINARY, family="binary")
 def test_pow(draw: DrawFn) -> Any:
     if chance(draw, 3):
         x = draw(tensors(dtypes=FLOATS, low=2**-6, high=2**6))
@@ -56,7 +47,7 @@ def where_dtype(call: Bound) -> str | None:
     return dtypes.pop() if len(dtypes) == 1 < len(call.inputs) else None
 
 
-@op(references.where, within=selected, options=ELEMENTWISE, dtype=where_dtype, layout=None)
+@op(references.where, within=selected, options=ELEMENTWISE, dtype=where_dtype, layout=None, family="ternary")
 def test_where(draw: DrawFn) -> Any:
     full = draw(shapes())
     mask = draw(tensors(broadcast_shapes(full), dtypes=(*NUMBERS, "uint32"), low=0, high=1, whole=True))

@@ -1,10 +1,11 @@
 """Ops that convert tensors on the host, or carry them to and from the device."""
 
+import dataclasses
 from typing import Any
 
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, op
+from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, FORMATS, Bound, Placed
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.oracles import exact
@@ -23,20 +24,20 @@ def made_layout(call: Bound) -> str:
     return "tile" if tiled else "row_major"
 
 
-@op(
-    unchanged,
-    within=exact,
-    options=(),
-    dtype=made_dtype,
-    layout=made_layout,
-    memory=lambda call: "dram" if "device" in call.kwargs else "host",
-)
-def test_from_torch(draw: DrawFn) -> Any:
+def of_torch(draw: DrawFn) -> Any:
     x = draw(tensors(dtypes=TORCH_DTYPES, layout="row_major", memory="torch"))
     dtype = draw(dtypes(FLOATS if x.dtype in FLOATS else ("int32", "uint32", "uint16", "uint8", "int8")))
     layout = "tile" if dtype in BLOCK_FLOATS else pick(draw, ("tile", "row_major"))
     placed = {"device": DEVICE, "memory_config": Placed(draw(memories()))} if chance(draw, 3) else {}
     return x, f"ttnn.{dtype}", {"layout": LAYOUT_CONSTANTS[layout], **placed}
+
+
+def made_memory(call: Bound) -> str:
+    return "dram" if "device" in call.kwargs else "host"
+
+
+test_from_torch = Op("from_torch", of_torch, unchanged, exact, (), (), made_dtype, made_layout, made_memory)
+test_as_tensor = dataclasses.replace(test_from_torch, name="as_tensor", effort=1 / 8)
 
 
 def torch_dtype(call: Bound) -> str | None:

@@ -7,6 +7,7 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.limits import takes
 from ttconform.oracles import exact, regrouped
 from ttconform.oracles.references import tilized_with_padding, unchanged, unpadded
 from ttconform.strategies import chance, cuts, dtypes, pick, scalars, shapes, tensors
@@ -15,19 +16,11 @@ TILIZING = ("memory_config", "dtype", "use_multicore")
 UNTILIZING = ("memory_config", "use_multicore")
 
 
-def only(quote: str, *allowed: str) -> Limit:
-    """The dtypes that a docstring names in prose, for the input and the result."""
-    return Limit(quote, lambda call: not {call.x.dtype, str(call.kwargs.get("dtype", ""))[5:]} <= {*allowed, ""})
-
-
 def must_be(layout: str) -> Limit:
-    return Limit(
-        f"Input tensor must be on TT accelerator device, in {layout.upper()} layout",
-        lambda call: call.x.layout != layout,
-    )
+    return takes(f"Input tensor must be on TT accelerator device, in {layout.upper()} layout", layout=layout)
 
 
-BFLOAT16 = only("and have BFLOAT16 data type", "bfloat16")
+BFLOAT16 = takes("and have BFLOAT16 data type", dtypes=["bfloat16"])
 
 
 def asked_layout(call: Bound) -> str:
@@ -86,7 +79,7 @@ def test_tilize(draw: DrawFn) -> Any:
     within=exact,
     options=("memory_config", "use_multicore"),
     layout="tile",
-    limits=[must_be("row_major"), only("BFLOAT16 or UINT32 data type", "bfloat16", "uint32")],
+    limits=[must_be("row_major"), takes("BFLOAT16 or UINT32 data type", dtypes=["bfloat16", "uint32"])],
 )
 def test_tilize_with_zero_padding(draw: DrawFn) -> Any:
     return draw(tensors(layout="row_major"))
@@ -135,7 +128,7 @@ def test_untilize(draw: DrawFn) -> Any:
     layout="row_major",
     limits=[
         must_be("tile"),
-        only("BFLOAT8_B, INT32, or UINT32 data type", "bfloat16", "float32", "bfloat8_b", "int32", "uint32"),
+        takes("BFLOAT8_B, INT32, or UINT32 data type", dtypes=[*FLOATS[:3], "int32", "uint32"]),
     ],
 )
 def test_untilize_with_unpadding(draw: DrawFn) -> Any:

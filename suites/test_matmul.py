@@ -1,13 +1,14 @@
 """Matrix products."""
 
+import dataclasses
 import math
 from typing import Any
 
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, op
+from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound, Compute
-from ttconform.oracles import Problem, accumulation, references
+from ttconform.oracles import Problem, accumulation, networks, references
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
 
 
@@ -17,7 +18,7 @@ def inner_size(problem: Problem) -> int:
 
 def default_config(problem: Problem) -> Compute:
     """ttnn multiplies two block floats at its lowest fidelity, and accumulates in float32 only for such a result."""
-    operands = {tensor.dtype for tensor in problem.call.inputs}
+    operands = {tensor.dtype for tensor in problem.call.inputs[:2]}
     fp32 = problem.dtype == "float32"
     return Compute("LoFi" if operands <= set(BLOCK_FLOATS) else "HiFi3" if operands == {"float32"} else "HiFi2", fp32)
 
@@ -36,6 +37,7 @@ def unlike_batches(call: Bound) -> bool:
     within=accumulation(inner_size, default=default_config),
     options=("memory_config", "dtype", "compute_kernel_config", "optional_output_tensor"),
     limits=[Limit("the batch dimensions of both inputs should be the same", unlike_batches)],
+    family="matmul",
 )
 def test_matmul(draw: DrawFn) -> Any:
     a = draw(tensors(shapes(min_rank=1, max_rank=6), dtypes=FLOATS, layout="tile"))
@@ -51,3 +53,49 @@ def test_matmul(draw: DrawFn) -> Any:
         if (shape := operands[index].shape)[1:] and chance(draw, 6):
             operands[index], kwargs[key] = operands[index].but(shape=(*shape[:-2], shape[-1], shape[-2])), True
     return *operands, kwargs
+
+
+def with_bias(draw: DrawFn) -> Any:
+    a, b, kwargs = test_matmul.draw(draw)
+    if b.rank == 1 or chance(draw, 4):
+        return a, b, kwargs
+    columns = b.shape[-2 if "transpose_b" in kwargs else -1]
+    return a, b, kwargs | {"bias": draw(tensors((1,) * min(a.rank - 1, pick(draw, (1, 0))) + (columns,), like=b))}
+
+
+def batched_bias(call: Bound) -> bool:
+    return unlike_batches(call) or ("bias" in call.kwargs and math.prod(call.kwargs["bias"].shape[:-1]) != 1)
+
+
+test_linear = dataclasses.replace(
+    test_matmul,
+    name="linear",
+    draw=with_bias,
+    reference=networks.linear,
+    within=accumulation(inner_size, default=default_config, passes=lambda problem: 1 + ("bias" in problem.kwargs)),
+    limits=[Limit("The limitations and behaviours are the same as for matmul", batched_bias)],
+)
+
+
+def lowest_fidelity(problem: Problem) -> Compute:
+    return Compute("LoFi" if problem.dtypes & set(BLOCK_FLOATS) else "HiFi2", fp32=False)
+
+
+def matrix(draw: DrawFn, rows: int, columns: int, **attributes: Any) -> Tensor:
+    return draw(tensors((rows, columns), dtypes=FLOATS[:3], layout="tile", **attributes))
+
+
+@op(
+    networks.addmm,
+    within=accumulation(lambda p: p.call.inputs[1].shape[-1], default=lowest_fidelity, passes=lambda _: 3),
+    options=("memory_config", "compute_kernel_config"),
+    dtype=None,
+    limits=[Limit("needs to be of shape (n, p)", lambda c: c.x.shape != (c.inputs[1].shape[0], c.inputs[2].shape[1]))],
+    family="matmul",
+    effort=1 / 2,
+)
+def test_addmm(draw: DrawFn) -> Any:
+    n, m, p = (draw(sizes(min_size=1)) for _ in range(3))
+    x = matrix(draw, n, p)
+    factors = {key: pick(draw, (2.0, 0.5)) for key in ("alpha", "beta") if chance(draw, 3)}
+    return x, matrix(draw, n, m, like=x), matrix(draw, m, p, like=x), factors

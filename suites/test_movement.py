@@ -8,6 +8,7 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
 from ttconform.cases import TILE, Bound
+from ttconform.limits import interleaved
 from ttconform.oracles import Model, Problem, exact, references, regrouped
 from ttconform.strategies import chance, cuts, dims, permutations, pick, reshape_targets, scalars, shapes, tensors
 
@@ -165,7 +166,7 @@ def any_writer(problem: Problem) -> torch.Tensor:
 @op(
     references.scatter,
     within=Model(any_writer, exact.patterns, moves=True),
-    limits=[Limit("must be interleaved", lambda c: c.is_sharded)],
+    limits=[interleaved("must be interleaved")],
 )
 def test_scatter(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1), dtypes=("bfloat16", "float32", "int32", "bfloat8_b")))

@@ -1,18 +1,22 @@
 """Softmax and the norms."""
 
+import dataclasses
+import functools
+import math
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, op
+from ttconform import Limit, Op, op
 from ttconform.cases import TILE, Bound, Compute
 from ttconform.cases.dtypes import tiles
-from ttconform.oracles import Problem, normalisation, references
+from ttconform.limits import interleaved, takes
+from ttconform.oracles import Model, Problem, composite, networks, normalisation, references
 from ttconform.strategies import chance, dims, pick, shapes, tensors
+from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
 
 DTYPES = ("bfloat16", "float32", "bfloat8_b")
-CONFIGURABLE = ("memory_config", "compute_kernel_config")
 
 
 def softmax_dim(problem: Problem) -> int:
@@ -39,11 +43,45 @@ softmaxed = normalisation(
     references.softmax,
     within=softmaxed,
     options=CONFIGURABLE,
-    limits=[Limit("must be on-device, interleaved", lambda c: c.is_sharded)],
+    limits=[interleaved("must be on-device, interleaved")],
+    family="softmax",
 )
 def test_softmax(draw: DrawFn) -> Any:
     x = draw(tensors(dtypes=DTYPES, layout="tile", low=-16, high=16))
     return x, draw(dims(x.rank))
+
+
+def rows(draw: DrawFn) -> Any:
+    return draw(tensors(shapes(min_rank=1, min_size=1), dtypes=DTYPES, layout="tile", low=-16, high=16))
+
+
+def masked_rows(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=4, max_rank=4, min_size=1), dtypes=DTYPES, layout="tile", low=-16, high=16))
+    mask = tensors((x.shape[0], 1, 1, x.shape[3]), dtypes=["bfloat16"], layout="tile", low=-8, high=0)
+    return x, pick(draw, (0.5, 0.125, 1.0)), draw(mask), {"numeric_stable": True}
+
+
+def masked_scale(problem: Problem) -> torch.Tensor:
+    """As for softmax, and the logits themselves are rounded twice."""
+    logits, expected = networks.scaled_logits(*problem.args), problem.expected
+    reach = (logits.amax(-1, keepdim=True) - logits + 2 * logits.abs() + problem.inputs[-1].abs()) / 4
+    return expected * (1 + reach + (reach * expected).sum(-1, keepdim=True))
+
+
+def width(problem: Problem) -> int:
+    return problem.call.x.shape[-1]
+
+
+fused = normalisation(
+    width, default=lambda _: Compute(fp32=False, approximate=True), passes=4, scale=masked_scale, approximate=2.0**-3
+)
+softmax = functools.partial(Op, family="softmax", effort=1 / 4)
+IN_PLACE: dict[str, Any] = {"in_place": True, "options": ["compute_kernel_config"]}
+test_softmax_in_place = softmax("softmax_in_place", rows, lambda x: references.softmax(x), softmaxed, **IN_PLACE)
+test_scale_mask_softmax = softmax("scale_mask_softmax", masked_rows, networks.scale_mask_softmax, fused, CONFIGURABLE)
+test_scale_mask_softmax_in_place = dataclasses.replace(
+    test_scale_mask_softmax, name="scale_mask_softmax_in_place", **IN_PLACE
+)
 
 
 def rms_scale(problem: Problem) -> torch.Tensor:
@@ -90,3 +128,110 @@ def test_rms_norm(draw: DrawFn) -> Any:
     if chance(draw, 6):
         kwargs["residual_input_tensor"] = draw(tensors(x.shape, like=x))
     return x, kwargs
+
+
+def centred_scale(x: torch.Tensor, axes: list[int], epsilon: float) -> torch.Tensor:
+    """Centring leaves an error in proportion to the values, which counts against their spread, and in it."""
+    spread = references.variance(x, axes, True, False) + epsilon
+    blur = (references.mean(x * x, axes, True) / spread).sqrt()
+    return ((1 + networks.standardised(x, axes, epsilon).abs()) * blur).where(blur < 32, math.inf)
+
+
+def affine(scale: torch.Tensor, problem: Problem, shaped: Any) -> torch.Tensor:
+    weight, bias = (problem.kwargs.get(key) for key in ("weight", "bias"))
+    return scale * (1 if weight is None else shaped(weight).abs()) + (0 if bias is None else shaped(bias).abs())
+
+
+def layer_scale(problem: Problem) -> torch.Tensor:
+    x = problem.inputs[0].double() + problem.kwargs.get("residual_input_tensor", 0)
+    scale = centred_scale(x, [-1], problem.kwargs.get("epsilon", 1e-12))
+    return affine(scale, problem, lambda tensor: references.per_column(tensor, x))
+
+
+def unlike_rows(call: Bound) -> bool:
+    weights = [call.kwargs[key] for key in ("weight", "bias") if key in call.kwargs]
+    return any(w.plane[0] != TILE or w.shape[-1:] != call.x.shape[-1:] for w in weights if w.layout == "tile")
+
+
+standardising = functools.partial(normalisation, default=lambda _: Compute(fp32=False, approximate=True), passes=3)
+test_layer_norm = dataclasses.replace(
+    test_rms_norm,
+    name="layer_norm",
+    reference=networks.layer_norm,
+    within=standardising(width, scale=layer_scale),
+    limits=[
+        *test_rms_norm.limits,
+        Limit("last dim must match input's last dim", unlike_rows),
+        Limit("must have identical shard spec", lambda call: call.is_sharded and len(set(call.memories)) > 1),
+    ],
+)
+
+
+def group_scale(problem: Problem) -> torch.Tensor:
+    groups = networks.grouped(problem.inputs[0].double(), problem.kwargs["num_groups"])
+    return centred_scale(groups, [1, 2, 4], problem.kwargs.get("epsilon", 1e-12)).reshape(problem.expected.shape)
+
+
+def outside_tiles(call: Bound) -> bool:
+    interleaved_rows = call.x.layout != "tile" and not call.is_sharded
+    return interleaved_rows or call.x.shape[1] != 1 or any(size % TILE or not size for size in call.x.shape[2:])
+
+
+@op(
+    networks.group_norm,
+    within=standardising(lambda p: p.call.x.volume // p.kwargs["num_groups"], scale=group_scale),
+    options=["compute_kernel_config"],
+    limits=[Limit("is a 4D tensor of shape [N, 1, H*W, C]", outside_tiles)],
+    effort=1 / 4,
+)
+def test_group_norm(draw: DrawFn) -> Any:
+    shape = (pick(draw, (1, 1, 2)), 1, pick(draw, (32, 64, 256)), pick(draw, (32, 64, 96, 128)))
+    given = {"num_groups": pick(draw, (1, 2, 4, 8)), "inplace": False} | ({"epsilon": 1e-5} if chance(draw, 2) else {})
+    return draw(tensors(shape, dtypes=["bfloat16"], layout="tile")), given
+
+
+def channel_scale(problem: Problem) -> torch.Tensor:
+    x = problem.inputs[0].double()
+    return affine(centred_scale(x, [0, 2, 3], problem.kwargs.get("eps", 1e-5)), problem, lambda tensor: tensor)
+
+
+trained = standardising(lambda p: p.call.x.volume // p.call.x.shape[1], scale=channel_scale, passes=4)
+
+
+def not_by_channel(call: Bound) -> bool:
+    return call.x.rank != 4 or any(t.shape != (1, call.x.shape[1], 1, 1) for t in call.inputs[1:])
+
+
+@op(
+    networks.batch_norm,
+    within=Model(
+        lambda p: (trained if p.kwargs.get("training") and p.call.x.rank == 4 else composite(4, inputs=2)).slack(p)
+    ),
+    options=(*CONFIGURABLE, "output"),
+    limits=[Limit("interleaved, rank 4", not_by_channel)],
+    effort=1 / 2,
+)
+def test_batch_norm(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=4, max_rank=4, min_size=1), dtypes=EXACT_FLOATS, layout="tile"))
+    by_channel = functools.partial(tensors, (1, x.shape[1], 1, 1), like=x)
+    given: dict[str, Any] = {key: draw(by_channel()) for key in ("weight", "bias") if chance(draw, 2)}
+    if chance(draw, 3):
+        return x, given | {"training": True}
+    return x, given | {"running_mean": draw(by_channel()), "running_var": draw(by_channel(low=0.125))}
+
+
+def normalize(name: str, axes: list[int]) -> Op:
+    return Op(
+        name,
+        lambda draw: draw(tensors(shapes(min_rank=4, max_rank=4, min_size=2), dtypes=EXACT_FLOATS, layout="tile")),
+        lambda x: networks.standardised(x, axes, 0),
+        standardising(
+            lambda p: p.call.x.volume, scale=lambda p: centred_scale(p.inputs[0].double(), axes, 0), passes=4
+        ),
+        limits=[takes("", ranks=[4])],
+        effort=1 / 8,
+    )
+
+
+test_normalize_hw = normalize("normalize_hw", [2, 3])
+test_normalize_global = normalize("normalize_global", [0, 1, 2, 3])

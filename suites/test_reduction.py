@@ -1,5 +1,6 @@
 """Reductions, and the ops that order a dimension."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -8,19 +9,15 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
 from ttconform.cases import Bound, Compute, Tensor
+from ttconform.limits import SHARDED_REDUCTION, reduced_axes
 from ttconform.oracles import Problem, accumulation, references, regrouped, selected
 from ttconform.oracles.formats import ulp
 from ttconform.oracles.models import Model
-from ttconform.strategies import chance, cuts, dims, permutations, pick, shapes, tensors
+from ttconform.strategies import chance, cuts, dims, pick, reduced_dims, shapes, tensors
+from ttconform.vocabulary import CONFIGURABLE
 
 REDUCIBLE = ("bfloat16", "float32", "bfloat8_b", "int32")
-CONFIGURABLE = ("memory_config", "compute_kernel_config")
 picked = Model(regrouped.slack, selected.patterns, moves=True)
-
-
-def reduced_axes(call: Bound) -> set[int]:
-    dim = call.get(1, "dim")
-    return {axis % max(call.x.rank, 1) for axis in ([dim] if isinstance(dim, int) else dim or range(call.x.rank))}
 
 
 def reduced_count(problem: Problem) -> int:
@@ -34,23 +31,20 @@ def reduced_layout(call: Bound) -> str | None:
 
 def reduction(draw: DrawFn) -> tuple[Tensor, Any, bool]:
     x = draw(tensors(shapes(min_size=1), dtypes=REDUCIBLE))
-    dim: Any = draw(dims(x.rank))
-    if chance(draw, 4):
-        dim = None if x.rank < 2 or chance(draw, 3) else draw(permutations(x.rank))[: pick(draw, (2, 2, 3))]
-    return x, dim, chance(draw, 2)
+    return x, draw(reduced_dims(x.rank)), chance(draw, 2)
 
 
-SHARDED = [
-    Limit(
-        "sharded ROW_MAJOR inputs",
-        lambda c: c.is_sharded and (c.x.layout != "tile" or min(reduced_axes(c), default=0) < c.x.rank - 2),
-    ),
-    Limit("Output sharding will mirror the input", lambda c: c.is_sharded and "memory_config" in c.kwargs),
-]
 summed = accumulation(reduced_count, passes=lambda problem: max(len(reduced_axes(problem.call)), 1))
 
 
-@op(references.total, within=summed, options=CONFIGURABLE, layout=reduced_layout, limits=SHARDED)
+@op(
+    references.total,
+    within=summed,
+    options=CONFIGURABLE,
+    layout=reduced_layout,
+    limits=SHARDED_REDUCTION,
+    family="reduction",
+)
 def test_sum(draw: DrawFn) -> Any:
     x, dim, keepdim = reduction(draw)
     if chance(draw, 24) and x.rank:
@@ -69,10 +63,14 @@ def as_the_engine_holds_it(problem: Problem) -> torch.Tensor:
     within=Model(as_the_engine_holds_it, selected.patterns, moves=True),
     options=CONFIGURABLE,
     layout=reduced_layout,
-    limits=SHARDED,
+    limits=SHARDED_REDUCTION,
+    family="reduction",
 )
 def test_max(draw: DrawFn) -> Any:
     return reduction(draw)
+
+
+test_min = dataclasses.replace(test_max, name="min", reference=references.smallest, effort=1 / 2)
 
 
 def argmax_excluded(call: Bound) -> bool:

@@ -1,0 +1,85 @@
+"""Element-wise references that torch spells otherwise or lacks. Standalone scripts quote them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from ttconform.oracles.references import require
+
+Tensor = torch.Tensor
+
+
+def of_tensors(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """For a function of torch's that takes no scalar as its second operand."""
+    return lambda a, b: function(a, torch.as_tensor(b, dtype=a.dtype))
+
+
+def gated(gate: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    def product(x: Tensor, dim: int = -1) -> Tensor:
+        require(x.dim() > 0 and x.shape[dim] % 2 == 0, "an even size to split")
+        half = x.shape[dim] // 2
+        return x.narrow(dim, 0, half) * gate(x.narrow(dim, half, half).double())
+
+    return product
+
+
+def selu(x: Tensor, scale: float = 1.0507, alpha: float = 1.67326) -> Tensor:
+    return scale * F.elu(x, alpha)
+
+
+def xielu(x: Tensor, alpha_p: float = 0.8, alpha_n: float = 0.8) -> Tensor:
+    return torch.where(x > 0, alpha_p * x * x, alpha_n * (torch.expm1(x.clamp(max=-1e-6)) - x)) + x / 2
+
+
+def rdiv(x: Tensor, value: float, rounding_mode: str | None = None) -> Tensor:
+    return torch.div(torch.tensor(value, dtype=torch.float64), x, rounding_mode=rounding_mode)
+
+
+def div_no_nan(a: Tensor, b: Tensor | float) -> Tensor:
+    divisor = torch.as_tensor(b, dtype=torch.float64)
+    return torch.where(divisor == 0, 0, a / divisor.where(divisor != 0, 1))
+
+
+def bias_gelu(a: Tensor, b: Tensor | float, approximate: str = "none") -> Tensor:
+    return F.gelu(a + b, approximate=approximate)
+
+
+def rotated(x: Tensor) -> Tensor:
+    require(x.dim() > 0 and x.shape[-1] % 2 == 0, "an even last size")
+    return torch.stack((-x[..., 1::2], x[..., ::2]), -1).flatten(-2)
+
+
+def polyval(x: Tensor, coeffs: Sequence[float]) -> Tensor:
+    """The highest power comes first."""
+    require(len(coeffs) > 0, "a coefficient")
+    result = torch.zeros_like(x)
+    for coefficient in coeffs:
+        result = result * x + coefficient
+    return result
+
+
+def prelu(x: Tensor, weight: Tensor | float) -> Tensor:
+    slopes = torch.atleast_1d(torch.as_tensor(weight, dtype=torch.float64))
+    return F.prelu(x.double(), slopes)
+
+
+def clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    return torch.clamp(x, min, max)
+
+
+def loss(power: int) -> Callable[..., Tensor]:
+    def reduced(reference: Tensor, prediction: Tensor, reduction: str = "NONE") -> Tensor:
+        errors = (reference - prediction).double().abs() ** power
+        return errors.mean() if reduction.endswith("MEAN") else errors.sum() if reduction.endswith("SUM") else errors
+
+    return reduced
+
+
+def bcast(a: Tensor, b: Tensor, math_op: str, dim: str) -> Tensor:
+    """ttnn reads only the first row or column of `b`, whatever its size."""
+    axes = dim.rpartition(".")[2]
+    require(a.dim() > 1 and b.dim() > 1, "two dimensions")
+    b = b[..., : 1 if "H" in axes else None, : 1 if "W" in axes else None]
+    return {"ADD": torch.add, "SUB": torch.sub, "MUL": torch.mul}[math_op.rpartition(".")[2]](a, b.expand(a.shape))

@@ -1,0 +1,106 @@
+"""Activation functions."""
+
+import functools
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from hypothesis.strategies import DrawFn
+
+import ttconform
+from ttconform import Limit, Op, op
+from ttconform.cases import FLOATS
+from ttconform.oracles import Model, Problem, composite, formulas, selected, ulps
+from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
+from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE
+
+unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
+ANY = (*FLOATS[:3], *WHOLE)
+SLOPES, LIMITS = (0.5, 2.0, 0.125), (6, 1, 100)
+whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
+
+test_relu = unary("relu", torch.relu, within=selected, among=ANY)
+test_relu6 = unary("relu6", lambda x: x.clamp(0, 6), within=selected, among=ANY)
+test_relu_max = unary("relu_max", lambda x, top: x.clamp(0, top), within=selected, among=ANY, args=[LIMITS])
+test_relu_min = unary("relu_min", lambda x, least: x.clamp(min=least), within=selected, among=ANY, args=[LIMITS])
+test_leaky_relu = unary("leaky_relu", F.leaky_relu, within=rounded, args=[SLOPES])
+test_hardtanh = unary("hardtanh", F.hardtanh, within=whole, kwargs={"min_val": (-2.0, 0.5), "max_val": (2.0, 7.0)})
+test_threshold = unary("threshold", F.threshold, within=whole, args=[scalars, scalars])
+test_heaviside = unary("heaviside", formulas.of_tensors(torch.heaviside), within=whole, args=[scalars])
+test_hardshrink = unary("hardshrink", F.hardshrink, within=whole, kwargs={"lambd": (1.0, 2.0, 0.25)})
+test_softshrink = unary("softshrink", F.softshrink, within=rounded, kwargs={"lambd": (1.0, 2.0, 0.25)})
+test_hardsigmoid = unary("hardsigmoid", F.hardsigmoid, within=faithful)
+test_hardswish = unary("hardswish", F.hardswish, within=faithful)
+test_hardmish = unary("hardmish", lambda x: x * (x + 2).clamp(0, 2) / 2, within=faithful)
+test_softsign = unary("softsign", F.softsign, within=faithful)
+test_elu = unary("elu", F.elu, within=faithful, kwargs={"alpha": SLOPES})
+test_celu = unary("celu", F.celu, within=faithful, kwargs={"alpha": SLOPES})
+test_selu = unary("selu", formulas.selu, within=faithful, kwargs={"scale": SLOPES, "alpha": SLOPES})
+test_xielu = unary("xielu", formulas.xielu, within=faithful, among=EXACT_FLOATS, kwargs={"alpha_p": SLOPES})
+test_sigmoid = unary("sigmoid", torch.sigmoid, within=faithful)
+test_sigmoid_accurate = unary("sigmoid_accurate", torch.sigmoid, within=faithful)
+test_log_sigmoid = unary("log_sigmoid", F.logsigmoid, within=faithful)
+test_silu = unary("silu", F.silu, within=faithful)
+test_swish = unary("swish", F.silu, within=faithful)
+test_gelu = unary("gelu", F.gelu, within=faithful)
+test_mish = unary("mish", F.mish, within=faithful)
+test_tanhshrink = unary("tanhshrink", F.tanhshrink, within=faithful)
+
+
+def between_limits(draw: DrawFn) -> Any:
+    x = draw(tensors(dtypes=(*FLOATS[:3], "int32")))
+    limits = tensors(broadcast_shapes(x.shape), like=x) if x.dtype in FLOATS and chance(draw, 3) else scalars(x.dtype)
+    return x, {key: draw(limits) for key in pick(draw, [("min", "max"), ("min", "max"), ("min",), ("max",)])}
+
+
+test_clamp = Op("clamp", between_limits, formulas.clamp, whole, ELEMENTWISE, family="unary", effort=1 / 2)
+test_clip = Op("clip", between_limits, formulas.clamp, whole, family="unary", effort=1 / 4)
+
+
+@op(formulas.prelu, within=rounded, family="binary", effort=1 / 4)
+def test_prelu(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=2, min_size=1), dtypes=FLOATS[:3]))
+    return x, draw(tensors(x.shape[1:2], like=x)) if chance(draw, 2) else pick(draw, SLOPES)
+
+
+@op(formulas.rotated, within=selected, options=ELEMENTWISE, family="unary", effort=1 / 4)
+def test_alt_complex_rotate90(draw: DrawFn) -> Any:
+    *batch, width = draw(shapes(min_rank=1))
+    return draw(tensors((*batch, width + width % 2), dtypes=FLOATS))
+
+
+def halves(draw: DrawFn) -> Any:
+    *batch, width = draw(shapes(min_rank=4, max_rank=4) if chance(draw, 2) else shapes(min_rank=1))
+    return draw(tensors((*batch, width + -width % 64), dtypes=EXACT_FLOATS)), -1
+
+
+def gate_error(problem: Problem) -> torch.Tensor:
+    """That of the gate, which is absolute where the gate is small, times the other half."""
+    return composite(3).slack(problem) + problem.inputs[0].chunk(2, -1)[0].abs() * 2.0**-14
+
+
+GATE_LIMITS = [
+    Limit("should be divisible by 64", lambda call: not call.x.rank or call.x.shape[-1] % 64),
+    Limit("Supported only for last dimension", lambda call: call.get(1, "dim", -1) not in (-1, 3)),
+]
+gate = functools.partial(Op, draw=halves, within=Model(gate_error), limits=GATE_LIMITS, family="gate", effort=1 / 8)
+test_glu = gate("glu", reference=formulas.gated(torch.sigmoid))
+test_reglu = gate("reglu", reference=formulas.gated(torch.relu))
+test_geglu = gate("geglu", reference=formulas.gated(F.gelu))
+test_swiglu = gate("swiglu", reference=formulas.gated(F.silu))
+
+
+@op(
+    lambda x, alpha, beta: x + torch.sin(alpha * x) ** 2 / beta,
+    within=composite(2),
+    options=ELEMENTWISE,
+    limits=[
+        Limit("must all be TILE layout", lambda c: {t.dtype for t in c.inputs} - set(EXACT_FLOATS) or c.x.rank < 2),
+        Limit("alpha.shape == beta.shape", lambda c: {t.shape for t in c.inputs[1:]} != {c.x.shape[-1:]}),
+    ],
+    family="ternary",
+    effort=1 / 4,
+)
+def test_snake_beta(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=2), dtypes=EXACT_FLOATS, layout="tile"))
+    return x, *(draw(tensors(x.shape[-1:], like=x, low=0.25, high=4)) for _ in range(2))

@@ -1,0 +1,89 @@
+"""Attention, and the ops that arrange its heads."""
+
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, op
+from ttconform.cases import Compute
+from ttconform.oracles import Model, Problem, networks, regrouped
+from ttconform.oracles.models import engine_error, regrouping
+from ttconform.strategies import chance, pick, tensors
+from ttconform.vocabulary import CONFIGURABLE
+
+DTYPES = ("bfloat16", "bfloat16", "bfloat8_b")
+LENGTHS = (32, 32, 64, 128, 160, 1, 17, 33, 100)
+SMALL = {"low": -2, "high": 2}
+
+
+def attended(problem: Problem) -> torch.Tensor:
+    """An error in a score is a relative one in its weight. The exponential adds 2**-3, as in a softmax."""
+    q, k, v = problem.inputs[:3]
+    config = problem.config(Compute("HiFi2", fp32=False, approximate=True))
+    scale = problem.kwargs.get("scale", q.shape[-1] ** -0.5)
+    score = q.norm(dim=-1, keepdim=True) * k.norm(dim=-1).max() * scale
+    relative = score * engine_error(problem, config, terms=q.shape[-1]) + 2.0**-3 * config.approximate
+    relative = relative + engine_error(problem, config, terms=k.shape[-2], passes=3)
+    return relative * problem.on(lambda x: x.abs() if x is v else x) + regrouping(problem) * (2 + score)
+
+
+def heads(draw: DrawFn, length: int) -> Any:
+    """The shape of the queries, then keys and values."""
+    batch, shared, width = pick(draw, (1, 1, 2)), pick(draw, (1, 1, 2)), pick(draw, (32, 32, 64, 128))
+    k = draw(tensors((batch, shared, length, width), dtypes=DTYPES, layout="tile", memory="dram", **SMALL))
+    return (batch, shared * pick(draw, (1, 2, 4)), length, width), k, draw(tensors(k.shape, like=k, memory="dram"))
+
+
+def scaling(draw: DrawFn) -> dict[str, Any]:
+    return {"scale": pick(draw, (0.125, 0.0625))} if chance(draw, 3) else {}
+
+
+@op(
+    networks.attention,
+    name="transformer.scaled_dot_product_attention",
+    within=Model(attended),
+    options=CONFIGURABLE,
+    effort=1 / 2,
+)
+def test_scaled_dot_product_attention(draw: DrawFn) -> Any:
+    shape, k, v = heads(draw, pick(draw, LENGTHS))
+    given = scaling(draw) | ({"is_causal": False} if chance(draw, 2) else {})
+    if "is_causal" in given and chance(draw, 2):
+        masks = (pick(draw, (1, shape[0])), pick(draw, (1, shape[1])), shape[2], shape[2])
+        given["attn_mask"] = draw(tensors(masks, like=k, memory="dram", low=-4, high=0))
+    return draw(tensors(shape, like=k, **SMALL)), k, v, given
+
+
+@op(
+    networks.attention_decode,
+    name="transformer.scaled_dot_product_attention_decode",
+    within=Model(attended),
+    options=CONFIGURABLE,
+    effort=1 / 4,
+)
+def test_scaled_dot_product_attention_decode(draw: DrawFn) -> Any:
+    (batch, count, length, width), k, v = heads(draw, pick(draw, (32, 64, 128, 256)))
+    q = draw(tensors((1, batch, count, width), dtypes=["bfloat16"], layout="tile", memory="dram", **SMALL))
+    return q, k, v, {"cur_pos": [pick(draw, (0, 5, 31, length // 2, length - 1)) for _ in range(batch)]} | scaling(draw)
+
+
+@op(networks.concatenate_heads, name="transformer.concatenate_heads", within=regrouped, effort=1 / 4)
+def test_concatenate_heads(draw: DrawFn) -> Any:
+    shape = (pick(draw, (1, 2)), pick(draw, (1, 2, 3)), pick(draw, LENGTHS), pick(draw, (32, 32, 64, 16)))
+    return draw(tensors(shape, dtypes=(*DTYPES, "float32"), layout="tile"))
+
+
+@op(
+    networks.split_heads,
+    name="transformer.split_query_key_value_and_split_heads",
+    within=regrouped,
+    limits=[Limit("For the sharded implementation", lambda call: call.is_sharded)],
+    sharding=False,  # a sharded input holds its heads in another order
+    effort=1 / 4,
+)
+def test_split_query_key_value_and_split_heads(draw: DrawFn) -> Any:
+    count = pick(draw, (1, 2, 4))
+    given = {"num_heads": count} | ({"transpose_key": False} if chance(draw, 2) else {})
+    shape = (pick(draw, (1, 2)), pick(draw, LENGTHS), 3 * count * pick(draw, (32, 32, 64)))
+    return draw(tensors(shape, dtypes=(*DTYPES, "float32"), layout="tile")), given

@@ -1,0 +1,147 @@
+"""The `_bw` ops, against torch's autograd over the forward reference."""
+
+import functools
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from hypothesis.strategies import DrawFn
+
+import ttconform
+from ttconform import op
+from ttconform.oracles import composite, formulas, references, regrouped, selected
+from ttconform.oracles.formulas import of_tensors
+from ttconform.oracles.gradients import gradient
+from ttconform.strategies import dims, pick, shapes, tensors
+from ttconform.vocabulary import EXACT_FLOATS
+
+POSITIVE, UNIT = {"low": 2**-20}, {"low": -1, "high": 1}
+FACTORS = (2.0, -0.5, 3.0)
+SLOPES = (0.5, 2.0, 0.125)
+# A derivative that is constant between kinks is right to a rounding, and is judged at the kinks too.
+linear = functools.partial(ttconform.backward, within=composite(1, inputs=0), effort=1 / 8)
+# Any other is a formula of a few steps.
+smooth = functools.partial(linear, within=composite(4))
+# Where it has a difference of terms near 1, as 1 - tanh(x)**2 has, its error stays that of those terms.
+cancelling = functools.partial(linear, within=composite(4, cancels=1))
+
+test_abs_bw = linear("abs", torch.abs)
+test_neg_bw = linear("neg", torch.neg)
+test_assign_bw = linear("assign", torch.clone)
+test_sign_bw = linear("sign", torch.sign)
+test_ceil_bw = linear("ceil", torch.ceil)
+test_floor_bw = linear("floor", torch.floor)
+test_round_bw = linear("round", torch.round)
+test_trunc_bw = linear("trunc", torch.trunc)
+test_frac_bw = linear("frac", torch.frac)
+test_fill_bw = linear("fill", lambda x: x * 0)
+test_fill_zero_bw = linear("fill_zero", lambda x: x * 0)
+test_deg2rad_bw = linear("deg2rad", torch.deg2rad)
+test_rad2deg_bw = linear("rad2deg", torch.rad2deg)
+test_relu_bw = linear("relu", torch.relu)
+test_relu6_bw = linear("relu6", F.relu6)
+test_leaky_relu_bw = linear("leaky_relu", F.leaky_relu, kwargs={"negative_slope": SLOPES})
+test_threshold_bw = linear("threshold", F.threshold, args=[FACTORS, FACTORS])
+test_hardshrink_bw = linear("hardshrink", F.hardshrink, kwargs={"lambd": (1.0, 2.0)})
+test_softshrink_bw = linear("softshrink", F.softshrink, kwargs={"lambd": (1.0, 2.0)})
+test_hardsigmoid_bw = linear("hardsigmoid", F.hardsigmoid)
+test_hardtanh_bw = linear("hardtanh", lambda x, min=-1, max=1: F.hardtanh(x, min, max), kwargs={"max": (2.0, 7.0)})
+test_clamp_bw = linear("clamp", formulas.clamp, args=[(-1.0, 0.5), (2.0, 7.0, None)])
+test_clip_bw = linear("clip", formulas.clamp, args=[(-1.0, 0.5, None), (2.0, 7.0)])
+test_div_no_nan_bw = linear("div_no_nan", formulas.div_no_nan, args=[(*FACTORS, 0.0)])
+
+test_square_bw = smooth("square", torch.square)
+test_sqrt_bw = smooth("sqrt", torch.sqrt, domain=POSITIVE)
+test_rsqrt_bw = smooth("rsqrt", torch.rsqrt, domain=POSITIVE)
+test_reciprocal_bw = smooth("reciprocal", torch.reciprocal)
+test_rdiv_bw = smooth("rdiv", formulas.rdiv, args=[FACTORS])
+test_pow_bw = smooth("pow", torch.pow, domain=POSITIVE, args=[(2.0, 3.0, 0.5, 1.0, 0.0)])
+test_rpow_bw = smooth("rpow", lambda x, base: base**x, args=[(2.0, 0.5, 3.0)])
+test_exp_bw = smooth("exp", torch.exp)
+test_exp2_bw = smooth("exp2", torch.exp2)
+test_expm1_bw = cancelling("expm1", torch.expm1)
+test_log_bw = smooth("log", torch.log, domain=POSITIVE)
+test_log2_bw = smooth("log2", torch.log2, domain=POSITIVE)
+test_log10_bw = smooth("log10", torch.log10, domain=POSITIVE)
+test_log1p_bw = smooth("log1p", torch.log1p, domain={"low": -1})
+test_logit_bw = smooth("logit", torch.logit, domain={"low": 0, "high": 1})
+test_logiteps_bw = smooth("logiteps", lambda x, eps=0.0: torch.logit(x, eps), domain=UNIT, kwargs={"eps": [0.25]})
+test_sin_bw = smooth("sin", torch.sin)
+test_cos_bw = smooth("cos", torch.cos)
+test_tan_bw = smooth("tan", torch.tan, domain={"low": -1.45, "high": 1.45})
+test_asin_bw = smooth("asin", torch.asin, domain=UNIT)
+test_acos_bw = smooth("acos", torch.acos, domain=UNIT)
+test_atan_bw = smooth("atan", torch.atan)
+test_sinh_bw = smooth("sinh", torch.sinh, domain={"low": -9, "high": 9})
+test_cosh_bw = smooth("cosh", torch.cosh, domain={"low": -9, "high": 9})
+test_tanh_bw = cancelling("tanh", torch.tanh)
+test_asinh_bw = smooth("asinh", torch.asinh)
+test_acosh_bw = smooth("acosh", torch.acosh, domain={"low": 1})
+test_atanh_bw = smooth("atanh", torch.atanh, domain=UNIT)
+test_erf_bw = smooth("erf", torch.erf)
+test_erfc_bw = smooth("erfc", torch.erfc)
+test_erfinv_bw = smooth("erfinv", torch.erfinv, domain=UNIT)
+test_i0_bw = smooth("i0", torch.i0, domain={"low": -10, "high": 10})
+test_lgamma_bw = cancelling("lgamma", torch.lgamma, domain=POSITIVE)
+test_digamma_bw = smooth("digamma", torch.digamma, domain={"low": 1, "high": 10})
+test_polygamma_bw = smooth(
+    "polygamma", lambda x, n: torch.polygamma(n, x), domain={"low": 1, "high": 10}, args=[(1, 2)]
+)
+test_multigammaln_bw = cancelling("multigammaln", lambda x: torch.mvlgamma(x, 4), domain={"low": 2.51})
+
+test_elu_bw = smooth("elu", F.elu, kwargs={"alpha": SLOPES})
+test_celu_bw = smooth("celu", F.celu, kwargs={"alpha": SLOPES})
+test_selu_bw = smooth("selu", formulas.selu)
+test_softsign_bw = cancelling("softsign", F.softsign)
+test_softplus_bw = smooth("softplus", references.softplus, kwargs={"beta": (0.5, 2.0)})
+test_hardswish_bw = cancelling("hardswish", F.hardswish)
+test_sigmoid_bw = cancelling("sigmoid", torch.sigmoid)
+test_log_sigmoid_bw = cancelling("log_sigmoid", F.logsigmoid)
+test_silu_bw = cancelling("silu", F.silu)
+test_gelu_bw = cancelling("gelu", F.gelu, kwargs={"approximate": ("none", "tanh")})
+test_tanhshrink_bw = cancelling("tanhshrink", F.tanhshrink)
+
+test_add_bw = linear("add", torch.add, inputs=2, scalar=FACTORS)
+test_sub_bw = linear("sub", torch.sub, inputs=2, scalar=FACTORS)
+test_rsub_bw = linear("rsub", torch.rsub, inputs=2)
+test_mul_bw = linear("mul", torch.mul, inputs=2, scalar=FACTORS)
+test_addalpha_bw = linear("addalpha", lambda a, b, alpha: a + alpha * b, inputs=2, args=[FACTORS])
+test_subalpha_bw = linear("subalpha", lambda a, b, alpha: a - alpha * b, inputs=2, args=[FACTORS])
+test_max_bw = linear("max", torch.maximum, inputs=2)
+test_min_bw = linear("min", torch.minimum, inputs=2)
+test_div_bw = smooth("div", torch.div, inputs=2, scalar=FACTORS)
+test_fmod_bw = smooth("fmod", torch.fmod, inputs=2, scalar=FACTORS)
+test_remainder_bw = smooth("remainder", torch.remainder, inputs=2, scalar=FACTORS)
+test_atan2_bw = smooth("atan2", torch.atan2, inputs=2)
+test_hypot_bw = smooth("hypot", torch.hypot, inputs=2)
+test_xlogy_bw = smooth("xlogy", torch.xlogy, inputs=2)
+test_ldexp_bw = smooth("ldexp", lambda a, b: a * 2**b, inputs=2, within=composite(4).inside(-80, 80, place=2))
+test_logaddexp_bw = smooth("logaddexp", torch.logaddexp, inputs=2)
+test_logaddexp2_bw = smooth("logaddexp2", of_tensors(torch.logaddexp2), inputs=2)
+test_squared_difference_bw = smooth("squared_difference", lambda a, b: (a - b) ** 2, inputs=2)
+test_bias_gelu_bw = cancelling("bias_gelu", formulas.bias_gelu, inputs=2, scalar=FACTORS)
+test_lerp_bw = smooth("lerp", lambda a, b, w: a + w * (b - a), inputs=3, scalar=FACTORS)
+test_addcmul_bw = smooth("addcmul", lambda a, b, c, alpha: a + alpha * b * c, inputs=3, args=[FACTORS])
+test_addcdiv_bw = smooth("addcdiv", lambda a, b, c, alpha: a + alpha * b / c, inputs=3, args=[FACTORS])
+
+picked_gradients = gradient(lambda mask, yes, no: torch.where(mask != 0, yes, no))
+
+
+@op(lambda *given: picked_gradients(*given)[1:], within=selected, family="backward", effort=1 / 8)
+def test_where_bw(draw: DrawFn) -> Any:
+    grad = draw(tensors(dtypes=EXACT_FLOATS, layout="tile"))
+    mask = draw(tensors(grad.shape, like=grad, low=0, high=1, whole=True))
+    return grad, mask, *(draw(tensors(grad.shape, like=grad)) for _ in range(2))
+
+
+@op(gradient(lambda a, b, dim: torch.cat((a, b), dim)), within=regrouped, family="backward", effort=1 / 4)
+def test_concat_bw(draw: DrawFn) -> Any:
+    a = draw(
+        tensors(shapes(min_rank=4, max_rank=4) if pick(draw, (1, 1, 0)) else shapes(min_rank=1), dtypes=["bfloat16"])
+    )
+    dim, grown = draw(dims(a.rank)), pick(draw, (1, 2, 32))
+    b, grad = (
+        tuple(size if axis != dim % a.rank else grown + kept * size for axis, size in enumerate(a.shape))
+        for kept in (0, 1)
+    )
+    return draw(tensors(grad, like=a)), a, draw(tensors(b, like=a)), dim

@@ -1,0 +1,150 @@
+"""Element-wise ops of two and three tensors, with their scalar and in-place forms."""
+
+import functools
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+import ttconform
+from ttconform import Limit, op
+from ttconform.cases import FLOATS, Bound
+from ttconform.limits import BINARY, takes
+from ttconform.oracles import composite, formulas, references, ulps
+from ttconform.oracles.formulas import of_tensors
+from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
+from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE, in_place
+
+binary = functools.partial(ttconform.binary, effort=1 / 4)
+ternary = functools.partial(ttconform.ternary, effort=1 / 2)
+ANY = (*FLOATS, *WHOLE)
+PLACED = ["memory_config"]
+FACTORS = (2.0, -0.5, 3.0)
+whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
+
+test_subtract = binary("subtract", torch.sub, within=rounded, among=ANY, effort=1 / 2)
+test_subtract_ = in_place(test_subtract)
+test_rsub = binary("rsub", torch.rsub, within=rounded, among=ANY)
+test_rsub_ = in_place(test_rsub)
+test_multiply = binary("multiply", torch.mul, within=rounded, among=ANY, options=ELEMENTWISE, effort=1 / 2)
+test_multiply_ = in_place(test_multiply)
+test_divide = binary("divide", references.divided, within=faithful, among=FLOATS, zero=False, options=ELEMENTWISE)
+test_divide_ = in_place(test_divide)
+test_squared_difference = binary("squared_difference", lambda a, b: (a - b) ** 2, within=ulps(2), among=ANY)
+test_squared_difference_ = in_place(test_squared_difference)
+test_maximum = binary("maximum", of_tensors(torch.maximum), within=whole, scalar=(1, 7, 100, 0, -5))
+test_minimum = binary("minimum", of_tensors(torch.minimum), within=whole, scalar=(1, 7, 100, 0, -5))
+scaled = functools.partial(binary, among=FLOATS, scalar=False, args=[FACTORS], options=ELEMENTWISE)
+test_addalpha = scaled("addalpha", lambda a, b, alpha: a + alpha * b, within=ulps(1, inputs=1))
+test_subalpha = scaled("subalpha", lambda a, b, alpha: a - alpha * b, within=ulps(1, inputs=1))
+
+test_div_no_nan = binary("div_no_nan", formulas.div_no_nan, within=faithful, among=EXACT_FLOATS, options=PLACED)
+test_floor_div = binary("floor_div", torch.floor_divide, within=ulps(1, inputs=1), zero=False, options=PLACED)
+modulo = functools.partial(binary, within=ulps(1, inputs=1), among=(*FLOATS[:3], "int32"), zero=False)
+test_fmod = modulo("fmod", torch.fmod, options=PLACED, second={"low": 1})
+test_remainder = modulo("remainder", torch.remainder, second={"low": 1})
+
+floats = functools.partial(binary, among=FLOATS[:3])
+test_atan2 = floats("atan2", torch.atan2, within=faithful, scalar=False, options=PLACED)
+test_hypot = floats("hypot", torch.hypot, within=faithful, scalar=False, options=PLACED)
+test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0), second={"low": 2**-126})
+test_nextafter = floats("nextafter", lambda a, b: a + 0 * b, within=ulps(1), scalar=False, options=PLACED)
+fused = functools.partial(binary, among=EXACT_FLOATS)
+test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=composite(2))
+test_ldexp_ = in_place(test_ldexp)
+test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=composite(2, floor=1))
+test_logaddexp_ = in_place(test_logaddexp)
+test_logaddexp2 = fused("logaddexp2", of_tensors(torch.logaddexp2), within=composite(2, floor=1))
+test_logaddexp2_ = in_place(test_logaddexp2)
+test_bias_gelu = fused("bias_gelu", formulas.bias_gelu, within=composite(2))
+test_bias_gelu_ = in_place(test_bias_gelu)
+
+compare = functools.partial(binary, within=whole, among=ANY)
+test_eq = compare("eq", torch.eq)
+test_eq_ = in_place(test_eq)
+test_ne = compare("ne", torch.ne)
+test_ne_ = in_place(test_ne)
+test_gt = compare("gt", torch.gt)
+test_gt_ = in_place(test_gt)
+test_ge = compare("ge", torch.ge)
+test_ge_ = in_place(test_ge)
+test_lt = compare("lt", torch.lt)
+test_lt_ = in_place(test_lt)
+test_le = compare("le", torch.le)
+test_le_ = in_place(test_le)
+test_logical_and = compare("logical_and", of_tensors(torch.logical_and))
+test_logical_and_ = in_place(test_logical_and)
+test_logical_or = compare("logical_or", of_tensors(torch.logical_or))
+test_logical_or_ = in_place(test_logical_or)
+test_logical_xor = compare("logical_xor", of_tensors(torch.logical_xor))
+test_logical_xor_ = in_place(test_logical_xor)
+test_isclose = binary(
+    "isclose",
+    torch.isclose,
+    within=ulps(0, inputs=1),
+    among=FLOATS[:3],
+    scalar=False,
+    kwargs={"rtol": (0.25, 2**-6), "atol": (0.5, 1.0)},
+    options=PLACED,
+    limits=[
+        Limit("The only allowed mixed-dtype pair", lambda c: {t.dtype for t in c.inputs} - {c.x.dtype, *EXACT_FLOATS})
+    ],
+)
+
+bitwise = functools.partial(binary, within=whole, among=WHOLE, options=ELEMENTWISE)
+test_bitwise_and = bitwise("bitwise_and", torch.bitwise_and)
+test_bitwise_or = bitwise("bitwise_or", torch.bitwise_or)
+test_bitwise_xor = bitwise("bitwise_xor", torch.bitwise_xor)
+shift = functools.partial(bitwise, scalar=(1, 0, 5, 16, 31), second={"low": 0, "high": 31})
+test_bitwise_left_shift = shift("bitwise_left_shift", torch.bitwise_left_shift)
+test_bitwise_right_shift = shift("bitwise_right_shift", torch.bitwise_right_shift)
+test_logical_left_shift = shift("logical_left_shift", torch.bitwise_left_shift, among=WHOLE[:2])
+test_logical_right_shift = shift("logical_right_shift", lambda a, b: (a & 0xFFFFFFFF) >> b, among=WHOLE[:2])
+test_gcd = bitwise("gcd", torch.gcd, among=["int32"], scalar=False)
+test_lcm = bitwise("lcm", torch.lcm, among=["int32"], scalar=False)
+
+test_addcmul = ternary("addcmul", torch.addcmul, within=ulps(1, inputs=2), kwargs={"value": FACTORS})
+test_addcdiv = ternary("addcdiv", torch.addcdiv, within=ulps(1, inputs=2), kwargs={"value": FACTORS})
+test_mac = ternary("mac", lambda a, b, c: a * b + c, within=composite(1), among=EXACT_FLOATS, options=PLACED)
+
+
+@op(lambda a, b, w: a + w * (b - a), within=ulps(1, inputs=2), options=ELEMENTWISE, family="ternary", effort=1 / 2)
+def test_lerp(draw: DrawFn) -> Any:
+    a = draw(tensors(dtypes=FLOATS[:3], layout="tile"))
+    others = tensors(broadcast_shapes(a.shape), like=a)
+    return a, draw(others), draw(scalars(a.dtype) if chance(draw, 3) else others)
+
+
+@op(lambda a, b: a.unsqueeze(-1) * b.unsqueeze(-2), within=rounded, layout=None, limits=BINARY, effort=1 / 4)
+def test_outer(draw: DrawFn) -> Any:
+    a = draw(tensors(shapes(min_rank=1, max_rank=3, large=False), dtypes=(*EXACT_FLOATS, "int32")))
+    return a, draw(tensors((*draw(broadcast_shapes(a.shape[:-1])), draw(sizes(min_size=1))), like=a))
+
+
+def unlike_batches(call: Bound) -> bool:
+    a, b = (((1, 1, *tensor.shape)[-4:-2]) for tensor in call.inputs)
+    return b not in (a, (1, 1))
+
+
+@op(
+    formulas.bcast,
+    within=ulps(1, bits=8),
+    options=ELEMENTWISE,
+    limits=[
+        takes("must have BFLOAT16 data type", dtypes=["bfloat16"], ranks=[4]),
+        Limit("W1=1 and Z1=1", unlike_batches),
+    ],
+    effort=1 / 4,
+)
+def test_bcast(draw: DrawFn) -> Any:
+    a, axes = (
+        draw(tensors(shapes(min_rank=4, max_rank=4), dtypes=["bfloat16"], layout="tile")),
+        pick(draw, ("W", "H", "HW")),
+    )
+    shape = (*pick(draw, (a.shape[:2], (1, 1))), 1 if "H" in axes else a.shape[2], 1 if "W" in axes else a.shape[3])
+    return (
+        a,
+        draw(tensors(shape, like=a)),
+        f"ttnn.BcastOpMath.{pick(draw, ('ADD', 'SUB', 'MUL'))}",
+        f"ttnn.BcastOpDim.{axes}",
+    )

@@ -1,0 +1,106 @@
+"""Ops that make a tensor."""
+
+import functools
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, Op, op
+from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, Bound
+from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.oracles import exact, references
+from ttconform.strategies import chance, dtypes, layouts, pick, scalars, shapes, tensors
+from ttconform.vocabulary import WHOLE
+
+DTYPES = (*FLOATS[:3], *WHOLE)
+
+
+def asked_layout(call: Bound) -> str | None:
+    named = [name for name, constant in LAYOUT_CONSTANTS.items() if call.kwargs.get("layout") == constant]
+    return None if call.dtypes & set(BLOCK_FLOATS) else next(iter(named), call.x.layout if call.inputs else None)
+
+
+def attributes(draw: DrawFn) -> dict[str, Any]:
+    dtype = draw(dtypes(DTYPES))
+    layout = "tile" if dtype in BLOCK_FLOATS else draw(layouts())
+    return {"dtype": f"ttnn.{dtype}", "layout": LAYOUT_CONSTANTS[layout], "device": DEVICE}
+
+
+def of_a_shape(draw: DrawFn) -> Any:
+    return draw(shapes(min_rank=1)), attributes(draw)
+
+
+def with_a_value(draw: DrawFn) -> Any:
+    shape, given = of_a_shape(draw)
+    return shape, draw(scalars(given["dtype"][5:])), given
+
+
+def misshapen(call: Bound) -> bool:
+    sizes = (1, 1, *call.args[0])[-2:]
+    return any(size % TILE for size in sizes) if asked_layout(call) != "row_major" else bool(sizes[1] % 2)
+
+
+def dtype_or_default(call: Bound) -> str | None:
+    return next(iter(call.dtypes), call.x.dtype if call.inputs else None)
+
+
+def place(call: Bound) -> str:
+    return "dram" if "device" in call.kwargs else "host"
+
+
+made = functools.partial(Op, within=exact, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4)
+SHAPED = [Limit("dimension to be multiple of 32", misshapen)]
+test_full = made("full", with_a_value, references.filled, memory=place, limits=SHAPED)
+test_ones = made("ones", of_a_shape, lambda shape, **_: references.filled(shape, 1), memory=place, limits=SHAPED)
+test_zeros = made("zeros", of_a_shape, lambda shape, **_: references.filled(shape, 0), memory=place)
+
+
+def a_range(draw: DrawFn) -> Any:
+    given, start, step = attributes(draw), pick(draw, (0, 0, 1, 100)), pick(draw, (1, 1, 2, 7, -1))
+    count = pick(draw, (1, 2, 31, 32, 33, 64, 100))
+    return (
+        start,
+        start + step * count - step // 2,
+        step,
+        given | {"dtype": f"ttnn.{draw(dtypes((*FLOATS[:2], 'int32')))}"},
+    )
+
+
+test_arange = made("arange", a_range, references.counted, memory=place)
+
+
+def a_template(draw: DrawFn) -> Any:
+    x = draw(tensors(dtypes=DTYPES))
+    return x, {key: value for key, value in attributes(draw).items() if key != "device"} if chance(draw, 3) else {}
+
+
+def a_template_and_value(draw: DrawFn) -> Any:
+    x, given = a_template(draw)
+    return x, draw(scalars(given.get("dtype", f"ttnn.{x.dtype}")[5:])), given
+
+
+test_full_like = made("full_like", a_template_and_value, lambda x, value, **_: references.filled(x.shape, value))
+test_ones_like = made("ones_like", a_template, lambda x, **_: torch.ones_like(x))
+test_zeros_like = made("zeros_like", a_template, lambda x, **_: torch.zeros_like(x))
+
+
+def corner(n: int, c: int, h: int, w: int, rows: int, columns: int, _: Any, high: float = 1, low: float = 0) -> Any:
+    references.require(0 <= rows <= h and 0 <= columns <= w, "a corner inside the tensor")
+    result = references.filled((n, c, h, w), low)
+    result[..., :rows, :columns] = high
+    return result
+
+
+def a_corner(draw: DrawFn) -> Any:
+    n, c, h, w = (pick(draw, options) for options in ((1, 2), (1, 3), (32, 64), (32, 96)))
+    return n, c, h, w, pick(draw, (1, 17, h)), pick(draw, (1, 17, w)), draw(tensors((32, 32), dtypes=["bfloat16"]))
+
+
+CORNER = [Limit("Width count of output", lambda c: c.x.dtype != "bfloat16" or any(n % TILE for n in c.args[2:4]))]
+test_fill_ones_rm = Op("fill_ones_rm", a_corner, corner, exact, limits=CORNER, layout="row_major", effort=1 / 8)
+
+
+@op(corner, within=exact, limits=CORNER, layout="row_major", effort=1 / 8)
+def test_fill_rm(draw: DrawFn) -> Any:
+    return *a_corner(draw), draw(scalars("bfloat16")), draw(scalars("bfloat16"))

@@ -1,0 +1,172 @@
+"""Convolutions, pools and resampling."""
+
+import functools
+import math
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+import ttconform
+from ttconform import Tensor
+from ttconform.cases import DEVICE, Bound, Compute
+from ttconform.limits import takes
+from ttconform.oracles import Model, Problem, accumulation, exact, networks, regrouped
+from ttconform.strategies import chance, pick, tensors
+
+op = functools.partial(ttconform.op, l1_small=2**15, effort=1 / 2, layout=None)
+SIDES = (1, 2, 3, 4, 5, 7, 8, 8, 9, 16, 17, 32)
+CHANNELS = (32, 32, 16, 16, 8, 64, 3, 1, 17, 24, 48, 96)
+DTYPES = ("bfloat16", "bfloat16", "bfloat16", "float32", "bfloat8_b")
+
+
+def image(draw: DrawFn, least: tuple[int, ...] = (1, 1), channels: int = 0, **attributes: Any) -> Tensor:
+    sides = (max(pick(draw, SIDES), size) for size in least)
+    shape = (pick(draw, (1, 1, 2, 3)), *sides, channels or pick(draw, CHANNELS))
+    return draw(tensors(shape, **{"dtypes": DTYPES, **attributes}))
+
+
+def flattened(draw: DrawFn, x: Tensor) -> Tensor:
+    return x.but(shape=(1, 1, math.prod(x.shape[:3]), x.shape[3])) if chance(draw, 2) else x
+
+
+def window(draw: DrawFn, kernels: tuple[int, ...]) -> tuple[dict[str, tuple[int, ...]], tuple[int, ...]]:
+    """A kernel with its stride, padding and dilation, mostly square, and the least image that it fits."""
+
+    def side() -> tuple[int, ...]:
+        kernel = pick(draw, kernels)
+        return kernel, pick(draw, (1, 1, 2, 3)), pick(draw, (0, kernel // 2)), pick(draw, (1, 1, 1, 2))
+
+    sides = (side(), side()) if chance(draw, 3) else (side(),) * 2
+    least = tuple((kernel - 1) * dilation + 1 - 2 * padding for kernel, _, padding, dilation in sides)
+    return dict(zip(("kernel_size", "stride", "padding", "dilation"), zip(*sides, strict=True), strict=True)), least
+
+
+def convolution(draw: DrawFn, transposed: bool = False) -> dict[str, Any]:
+    given, least = window(draw, (3, 3, 1, 2, 5))
+    x = image(draw, tuple(pad * 2 + 1 for pad in given["padding"]) if transposed else least)
+    inputs = x.shape[3]
+    groups = pick(draw, (1, 1, 1, inputs, math.gcd(inputs, 2)))
+    outputs = inputs if groups == inputs > 1 else -(-pick(draw, CHANNELS) // groups) * groups
+    shape = (inputs, outputs // groups) if transposed else (outputs, inputs // groups)
+    on_host = functools.partial(
+        tensors, dtypes=["float32" if x.dtype == "float32" else "bfloat16"], layout="row_major", memory="host"
+    )
+    return {
+        "input_tensor": flattened(draw, x),
+        "weight_tensor": draw(on_host((*shape, *given["kernel_size"]))),
+        **({"bias_tensor": draw(on_host((1, 1, 1, outputs)))} if chance(draw, 2) else {}),
+        "device": DEVICE,
+        **dict(zip(("batch_size", "input_height", "input_width", "in_channels"), x.shape, strict=True)),
+        "out_channels": outputs,
+        **given,
+        "groups": groups,
+    }
+
+
+def taps(problem: Problem) -> int:
+    """The channels of each are padded to a tile, and groups are multiplied as one sparse matrix."""
+    return math.prod(problem.call.inputs[1].shape[2:]) * -(-problem.call.x.shape[-1] // 32) * 32
+
+
+convolved = accumulation(taps, default=lambda _: Compute(fp32=False), passes=lambda p: 1 + ("bias_tensor" in p.kwargs))
+conv = functools.partial(op, within=convolved, options=("memory_config", "dtype", "compute_config"), family="conv")
+test_conv2d = conv(networks.conv2d, name="conv2d", effort=1)(convolution)
+
+
+@conv(networks.conv_transpose2d)
+def test_conv_transpose2d(draw: DrawFn) -> Any:
+    given = convolution(draw, transposed=True)
+    return given | {"output_padding": tuple(pick(draw, range(stride)) for stride in given["stride"])}
+
+
+@conv(networks.conv1d)
+def test_conv1d(draw: DrawFn) -> Any:
+    given = convolution(draw)
+    x, weight, length = (
+        given["input_tensor"],
+        given["weight_tensor"],
+        given.pop("input_height") * given.pop("input_width"),
+    )
+    given["input_tensor"] = x.but(shape=(given["batch_size"], length, x.shape[3]))
+    given["weight_tensor"] = weight.but(shape=(*weight.shape[:2], weight.shape[3]))
+    return {key: value[1] if isinstance(value, tuple) else value for key, value in given.items()} | {
+        "input_length": length
+    }
+
+
+def pooling(draw: DrawFn) -> Any:
+    given, least = window(draw, (2, 2, 3, 3, 1, 5))
+    x = image(
+        draw, tuple(size + 2 * pad for size, pad in zip(least, given["padding"], strict=True)), dtypes=DTYPES[::4]
+    )
+    return flattened(draw, x), *x.shape, *given.values()
+
+
+def pooled_dtype(call: Bound) -> str | None:
+    return "bfloat16" if call.x.dtype != "float32" else None
+
+
+pool = functools.partial(op, dtype=pooled_dtype, family="pool")
+picked = Model(regrouped.slack, moves=True)
+averaged = accumulation(lambda _: 32, default=lambda _: Compute(fp32=False), passes=lambda _: 2, scaled=True)
+
+
+@pool(networks.max_pool2d, within=picked, effort=1)
+def test_max_pool2d(draw: DrawFn) -> Any:
+    return *pooling(draw), {"ceil_mode": True} if chance(draw, 3) else {}
+
+
+@pool(networks.avg_pool2d, within=averaged)
+def test_avg_pool2d(draw: DrawFn) -> Any:
+    options = {"ceil_mode": True, "count_include_pad": False, "divisor_override": 3}
+    return *pooling(draw)[:-1], {key: value for key, value in options.items() if chance(draw, 3)}
+
+
+def adapting(draw: DrawFn) -> Any:
+    x = image(draw, dtypes=DTYPES[::4])
+    sides = [pick(draw, (1, 1, size, max(size // 2, 1), min(size, 3))) for size in x.shape[1:3]]
+    return x.but(shape=(1, 1, math.prod(x.shape[:3]), x.shape[3])), *x.shape, sides
+
+
+def any_window(problem: Problem) -> int:
+    return int(problem.args[2] * problem.args[3])
+
+
+test_adaptive_max_pool2d = pool(networks.adaptive_max_pool2d, name="adaptive_max_pool2d", within=picked, effort=1 / 4)(
+    adapting
+)
+test_adaptive_avg_pool2d = pool(
+    networks.adaptive_avg_pool2d,
+    name="adaptive_avg_pool2d",
+    within=accumulation(any_window, default=lambda _: Compute(fp32=False), passes=lambda _: 2, scaled=True),
+    effort=1 / 4,
+)(adapting)
+
+
+@op(networks.upsample, within=Model(lambda p: (averaged if p.kwargs.get("mode") else regrouped).slack(p)))
+def test_upsample(draw: DrawFn) -> Any:
+    scale = pick(draw, (2, 2, 3, 1, (2, 1), (3, 2)))
+    if chance(draw, 3):
+        return image(draw, dtypes=["bfloat16"], layout="row_major"), scale, {"mode": "bilinear"}
+    return image(draw), pick(draw, (scale, scale, scale, 1.5, 0.5 + 2))
+
+
+def sampling_error(problem: Problem) -> torch.Tensor:
+    """A weight is cut to bfloat16, and so is its complement: either may be off by a share of 1, not of itself."""
+    return problem.inputs[0].abs().amax((1, 2), keepdim=True) * 2.0**-5
+
+
+@op(networks.grid_sample, within=Model(sampling_error))
+def test_grid_sample(draw: DrawFn) -> Any:
+    x = image(draw, channels=pick(draw, (32, 32, 64, 96, 16)), dtypes=["bfloat16"], layout="row_major")
+    shape = (x.shape[0], pick(draw, SIDES), pick(draw, SIDES), pick(draw, (2, 2, 2, 4)))
+    grid = draw(tensors(shape, dtypes=("bfloat16", "float32"), layout="row_major", low=-1.25, high=1.25))
+    return x, grid, {"align_corners": True} if chance(draw, 2) else {}
+
+
+@op(networks.fold, within=exact, options=(), limits=[takes("in ROW_MAJOR", layout="row_major")], effort=1 / 4)
+def test_fold(draw: DrawFn) -> Any:
+    x, strides = image(draw, layout="row_major"), [pick(draw, (2, 2, 1, 3)) for _ in range(2)]
+    sides = (size + -size % stride for size, stride in zip(x.shape[1:3], strides, strict=True))
+    return x.but(shape=(x.shape[0], *sides, x.shape[3])), *strides

@@ -1,0 +1,141 @@
+"""Ops that read or write where a tensor of indices says."""
+
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, Tensor, op
+from ttconform.cases import Bound, Shape
+from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.limits import interleaved, takes
+from ttconform.oracles import Model, Problem, accumulation, exact, references, ulps
+from ttconform.strategies import chance, cuts, dims, layouts, pick, scalars, shapes, sizes, tensors
+from ttconform.vocabulary import EXACT_FLOATS, WHOLE
+
+
+def indices(draw: DrawFn, shape: Shape, size: int, layout: str, dtypes: tuple[str, ...] = ("uint32",)) -> Tensor:
+    return draw(tensors(shape, dtypes=dtypes, layout=layout, low=0, high=max(size - 1, 0)))
+
+
+def part_of(draw: DrawFn, shape: Shape) -> Shape:
+    return tuple(max(draw(cuts(size)), min(size, 1)) if chance(draw, 2) else size for size in shape)
+
+
+UNSIGNED = Limit("index tensor values", lambda call: call.inputs[1].dtype not in ("uint32", "uint16"))
+
+
+@op(torch.gather, within=exact, options=("memory_config", "out"), limits=[UNSIGNED])
+def test_gather(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=(*EXACT_FLOATS, *WHOLE), layout="tile"))
+    dim, shape = draw(dims(x.rank)), list(part_of(draw, x.shape))
+    shape[dim] = pick(draw, (shape[dim], shape[dim], 1, 33))
+    return x, dim, indices(draw, tuple(shape), x.shape[dim], "tile", ("uint32", "uint16"))
+
+
+@op(lambda x, index: x.gather(1, index.unsqueeze(-1).expand(-1, -1, x.shape[2])), within=exact, effort=1 / 4)
+def test_tosa_gather(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=3, max_rank=3, min_size=1, large=False), dtypes=EXACT_FLOATS, layout="tile"))
+    return x, indices(draw, (x.shape[0], draw(sizes(min_size=1))), x.shape[1], "tile")
+
+
+def added(problem: Problem) -> torch.Tensor:
+    """Each addition to an element rounds it once."""
+    count = problem.on(lambda x: torch.ones_like(x) if x.is_floating_point() else x)
+    return (count - 1) * problem.on(torch.abs) * 2.0 ** (1 - problem.precision)
+
+
+@op(torch.scatter_add, within=Model(added), limits=[interleaved("must be interleaved")], effort=1 / 2)
+def test_scatter_add(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=EXACT_FLOATS))
+    dim, shape = draw(dims(x.rank)), part_of(draw, x.shape)
+    return x, dim, indices(draw, shape, x.shape[dim], x.layout, WHOLE), draw(tensors(shape, like=x))
+
+
+def scattered_rows(x: Any, index: Any, src: Any, how: str = "amax") -> Any:
+    references.require(x.dim() == 3 and (*index.shape, x.shape[2]) == src.shape, "a row for each index")
+    references.require(index.shape[0] == x.shape[0], "indices for each batch")
+    return x.scatter_reduce(1, index.unsqueeze(-1).expand(src.shape), src, how, include_self=False)
+
+
+# Where an index is repeated, any of its rows may win.
+any_row = Model(lambda p: (p.expected - scattered_rows(*p.args, "amin")).abs(), moves=True)  # type: ignore[call-arg]
+
+
+@op(scattered_rows, within=any_row, layout=None, effort=1 / 4)
+def test_tosa_scatter(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=3, max_rank=3, min_size=1, large=False), dtypes=EXACT_FLOATS))
+    shape = (x.shape[0], max(draw(cuts(x.shape[1])) // 2, 1))
+    return x, indices(draw, shape, x.shape[1], "row_major"), draw(tensors((*shape, x.shape[2]), like=x))
+
+
+def unlisted_index_fill(call: Bound) -> bool:
+    return call.args[1] < 0 or call.inputs[1].rank != 1 or isinstance(call.args[3], int) != (call.x.dtype == "int32")
+
+
+@op(torch.index_fill, within=exact, limits=[Limit("must be a 1D tensor", unlisted_index_fill)], effort=1 / 2)
+def test_index_fill(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=1, min_size=1), dtypes=(*EXACT_FLOATS, "int32"), layout="row_major"))
+    dim = draw(dims(x.rank)) % x.rank
+    return x, dim, indices(draw, (pick(draw, (1, 2, 3, 33)),), x.shape[dim], draw(layouts())), draw(scalars(x.dtype))
+
+
+def second(attribute: str) -> Any:
+    return lambda call: getattr(call.inputs[1], attribute)
+
+
+@op(
+    lambda index, x, rows: x.index_copy(0, index.flatten(), rows),
+    within=exact,
+    dtype=second("dtype"),
+    layout=second("layout"),
+    effort=1 / 4,
+)
+def test_indexed_fill(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=4, max_rank=4, min_size=1, large=False), dtypes=EXACT_FLOATS, layout="row_major"))
+    x, count = x.but(shape=(pick(draw, (2, 3, 5)), *x.shape[1:])), pick(draw, (1, 2))
+    index = Tensor((1, 1, 1, count), "uint32", "row_major", values=(x.shape[0] - 1, 0)[:count])
+    return index, x, draw(tensors((count, *x.shape[1:]), like=x))
+
+
+def embedded_layout(call: Bound) -> str | None:
+    return next((name for name, constant in LAYOUT_CONSTANTS.items() if call.kwargs.get("layout") == constant), None)
+
+
+@op(references.embedding, within=exact, dtype=second("dtype"), layout=embedded_layout)
+def test_embedding(draw: DrawFn) -> Any:
+    weight = draw(
+        tensors(shapes(min_rank=2, max_rank=2, min_size=1, large=False), dtypes=["bfloat16"] * 2 + ["float32"])
+    )
+    shape = (pick(draw, (1, 2, 3)), pick(draw, (32, 64, 1, 7, 33, 160)))[chance(draw, 6) :]
+    index = indices(draw, shape, weight.shape[0], draw(layouts()))
+    return index, weight, {"layout": LAYOUT_CONSTANTS[draw(layouts())]} if chance(draw, 2) else {}
+
+
+@op(
+    references.embedding_bw,
+    within=accumulation(
+        lambda problem: 16 * problem.call.x.volume, passes=lambda problem: 1 + problem.call.x.volume // 32
+    ),
+    dtype=lambda call: call.inputs[2].dtype,
+    layout=None,
+    effort=1 / 4,
+)
+def test_embedding_bw(draw: DrawFn) -> Any:
+    batch, length, rows, width = (pick(draw, options) for options in ((1, 2), (32, 64), (32, 96, 40), (32, 64, 96)))
+    weight = draw(tensors((rows, width), dtypes=["bfloat16"]))
+    grad = draw(tensors((1, 1, batch * length, width), dtypes=["bfloat16"], layout="tile"))
+    return indices(draw, (batch, length), rows, "row_major"), weight, grad
+
+
+@op(
+    lambda x, skip_negative_entries=False: x + (x >= 0 if skip_negative_entries else 1),
+    within=ulps(0),
+    options=(),
+    in_place=True,
+    limits=[takes("and 1 to 4 dimensions", dtypes=WHOLE[:2], layout="row_major", ranks=range(1, 5))],
+    effort=1 / 4,
+)
+def test_plus_one(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=1, max_rank=4, large=False), dtypes=WHOLE[:2], layout="row_major"))
+    return x, {"skip_negative_entries": True} if x.dtype == "int32" and chance(draw, 2) else {}

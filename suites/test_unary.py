@@ -1,0 +1,93 @@
+"""Functions of one tensor. A domain is the function's own, or the range that its docstring supports."""
+
+import functools
+
+import torch
+
+import ttconform
+from ttconform.cases import FLOATS
+from ttconform.oracles import Model, composite, exact, formulas, selected, ulps
+from ttconform.strategies import scalars
+from ttconform.vocabulary import EXACT_FLOATS, WHOLE, in_place
+
+unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
+POSITIVE, UNIT = {"low": 2**-126}, {"low": -1, "high": 1}
+ANY = (*FLOATS[:3], *WHOLE)
+SIGNED = (*FLOATS[:3], "int32")
+whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
+classified = Model(whole.slack, selected.patterns)
+sorting_out = Model(exact.slack, exact.patterns)
+
+test_abs = unary("abs", torch.abs, within=selected, among=SIGNED)
+test_identity = unary("identity", torch.clone, within=selected, among=ANY)
+test_sign = unary("sign", torch.sign, within=whole)
+test_signbit = unary("signbit", torch.signbit, within=whole, among=SIGNED)
+test_ceil = unary("ceil", torch.ceil, within=whole)
+test_floor = unary("floor", torch.floor, within=whole)
+test_trunc = unary("trunc", torch.trunc, within=whole)
+test_frac = unary("frac", torch.frac, within=whole)
+test_round = unary("round", torch.round, within=ulps(1, inputs=2**-6), kwargs={"decimals": (0, 1, 2, -1)})
+test_fill = unary("fill", torch.fill, within=exact, among=ANY, args=[scalars])
+test_square = unary("square", torch.square, within=rounded, among=ANY)
+test_deg2rad = unary("deg2rad", torch.deg2rad, within=faithful)
+test_rad2deg = unary("rad2deg", torch.rad2deg, within=faithful)
+test_bitwise_not = unary("bitwise_not", torch.bitwise_not, within=whole, among=["int32"], domain={"low": 1 - 2**31})
+
+test_eqz = unary("eqz", lambda x: x == 0, within=classified, among=ANY)
+test_nez = unary("nez", lambda x: x != 0, within=classified, among=ANY)
+test_gtz = unary("gtz", lambda x: x > 0, within=classified, among=SIGNED)
+test_ltz = unary("ltz", lambda x: x < 0, within=classified, among=SIGNED)
+test_gez = unary("gez", lambda x: x >= 0, within=classified, among=SIGNED)
+test_lez = unary("lez", lambda x: x <= 0, within=classified, among=SIGNED)
+test_logical_not = unary("logical_not", torch.logical_not, within=classified, among=ANY)
+test_logical_not_ = in_place(test_logical_not)
+test_isfinite = unary("isfinite", torch.isfinite, within=sorting_out)
+test_isinf = unary("isinf", torch.isinf, within=sorting_out)
+test_isnan = unary("isnan", torch.isnan, within=sorting_out)
+test_isneginf = unary("isneginf", torch.isneginf, within=sorting_out)
+test_isposinf = unary("isposinf", torch.isposinf, within=sorting_out)
+
+test_sqrt = unary("sqrt", torch.sqrt, within=faithful, domain={"low": 0})
+test_rsqrt = unary("rsqrt", torch.rsqrt, within=faithful, domain=POSITIVE)
+test_cbrt = unary("cbrt", lambda x: x.sign() * x.double().abs() ** (1 / 3), within=faithful)
+test_exp2 = unary("exp2", torch.exp2, within=faithful)
+test_expm1 = unary("expm1", torch.expm1, within=faithful)
+test_rpow = unary("rpow", lambda x, base: base ** x.double(), within=faithful, args=[(2.0, 0.5, 3.0, 1.5)])
+test_log = unary("log", torch.log, within=faithful, domain=POSITIVE)
+test_log2 = unary("log2", torch.log2, within=faithful, domain=POSITIVE)
+test_log10 = unary("log10", torch.log10, within=faithful, domain=POSITIVE)
+test_log1p = unary("log1p", torch.log1p, within=faithful, domain={"low": 2**-8 - 1})
+test_logit = unary("logit", torch.logit, within=faithful, domain={"low": 0, "high": 1}, kwargs={"eps": (2**-6, 0.25)})
+test_rdiv = unary("rdiv", formulas.rdiv, within=faithful, among=EXACT_FLOATS, args=[(1.0, 3.0, -2.5)])
+
+test_sin = unary("sin", torch.sin, within=faithful)
+test_cos = unary("cos", torch.cos, within=faithful)
+test_tan = unary("tan", torch.tan, within=faithful, domain={"low": -1.45, "high": 1.45})
+test_asin = unary("asin", torch.asin, within=faithful, domain=UNIT)
+test_acos = unary("acos", torch.acos, within=faithful, domain=UNIT)
+test_atan = unary("atan", torch.atan, within=faithful)
+test_sinh = unary("sinh", torch.sinh, within=faithful, domain={"low": -9, "high": 9})
+test_cosh = unary("cosh", torch.cosh, within=faithful, domain={"low": -9, "high": 9})
+test_tanh = unary("tanh", torch.tanh, within=faithful)
+test_asinh = unary("asinh", torch.asinh, within=faithful)
+test_acosh = unary("acosh", torch.acosh, within=faithful, domain={"low": 1})
+test_atanh = unary("atanh", torch.atanh, within=faithful, domain=UNIT)
+
+test_erf = unary("erf", torch.erf, within=faithful)
+test_erfc = unary("erfc", torch.erfc, within=faithful)
+test_erfinv = unary("erfinv", torch.erfinv, within=faithful, domain=UNIT)
+test_i0 = unary("i0", torch.i0, within=faithful)
+test_i1 = unary("i1", torch.special.i1, within=faithful, domain={"low": -10, "high": 10})
+test_lgamma = unary("lgamma", torch.lgamma, within=faithful, among=EXACT_FLOATS)
+test_digamma = unary("digamma", torch.digamma, within=faithful, among=EXACT_FLOATS, domain=POSITIVE)
+stepwise = functools.partial(unary, among=EXACT_FLOATS, options=["memory_config"])
+test_polygamma = stepwise(
+    "polygamma", lambda x, k: torch.polygamma(k, x), within=faithful, domain={"low": 1, "high": 10}, args=[(1, 2, 5)]
+)
+test_multigammaln = stepwise("multigammaln", lambda x: torch.mvlgamma(x, 4), within=composite(4), domain={"low": 1.6})
+test_polyval = stepwise(
+    "polyval",
+    formulas.polyval,
+    within=composite(4),
+    args=[[(1.0, 2.0), (0.5, -1.0, 2.0), (2.0,), (1.0, 0.0, 3.0, 0.5)]],
+)
