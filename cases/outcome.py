@@ -8,6 +8,8 @@ from ttconform.cases.model import Data, Tensor
 from ttconform.cases.sharding import Grid
 from ttconform.cases.verdicts import Verdict
 
+OVERHANG = "Overhang:"  # in a route: a result that is passed on has more padding than its shape needs
+
 
 class Stack(Data, frozen=True):
     """What a verdict was reached on."""

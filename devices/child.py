@@ -1,6 +1,7 @@
 """The process that runs cases on ttnn. It says what it is about to do, since it may not live to say more."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
@@ -11,6 +12,7 @@ import ttnn
 
 from ttconform.cases import Call, Case, Facts, Grid, Result, Step, Stop, Tensor, Verdict
 from ttconform.cases.model import leaves
+from ttconform.cases.outcome import OVERHANG
 from ttconform.cases.values import materialise
 from ttconform.devices import convert, errors, guards, screen
 
@@ -37,8 +39,10 @@ def serve(pipe: Connection) -> None:
         case, predicted, forget = request
         if forget and mode != "screen":
             device.clear_program_cache()
-        run = functools.partial(Run(case, device, grid, mode, pipe.send).all, predicted)
-        pipe.send(screen.captured(run) if mode == "screen" else (run(), ()))
+        run = Run(case, device, grid, mode, pipe.send)
+        whole = functools.partial(run.all, predicted)
+        stop, route = screen.captured(whole) if mode == "screen" else (whole(), ())
+        pipe.send((stop, route + (OVERHANG,) * run.overhangs))
 
 
 def _facts(device: Any, grid: Grid) -> Facts:
@@ -54,6 +58,7 @@ class Run:
         self.live: dict[str, Any] = {}
         self.known: dict[str, Any] = {}  # the values of those tensors whose values can be known
         self.stage = ""
+        self.overhangs = False
 
     def all(self, predicted: Sequence[Sequence[Tensor]]) -> Stop | None:
         try:
@@ -105,7 +110,8 @@ class Run:
                     del self.known[name]
         step.guards_intact = guards.intact(placed)
         if call.result and tensors:
-            self.live[call.result] = tensors[0]
+            self.live[call.result], spec = tensors[0], step.results[0].spec
+            self.overhangs |= spec.on_device and math.prod(tensors[0].padded_shape) > math.prod(spec.plane)
             if step.results[0].values is not None:
                 self.known[call.result] = step.results[0].values
         return step

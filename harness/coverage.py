@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from ttconform.cases import FORMATS, TILE, Case, Sharded, Tensor
 from ttconform.cases.model import leaves
+from ttconform.cases.outcome import OVERHANG
 from ttconform.cases.scope import AXES
 from ttconform.cases.sharding import shard_counts
 from ttconform.declaration import PLACEMENT
 from ttconform.plan import plan, traits
 
 LOOPING = 140 * TILE * TILE  # stored elements of a result from which cores loop on every chip
+CONVERSIONS = ("ShardedToInterleaved", "InterleavedToSharded", "Reshard", "Copy", OVERHANG)  # they are ops themselves
 
 
 def stored(case: Case) -> int:
@@ -34,20 +36,31 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
         f"given {[type(leaf).__name__ for leaf in call.args]} {[t.shape == call.x.shape for t in call.inputs]} {dtype}",
         *(f"{extra} {layout}" for extra in sorted(own.extras - {"dirty padding", "hard values"})),
     ]
+    if before:
+        alone += [f"after {before}"] * 2 + [f"an overhang before {route[-2:-1]}"] * 40 * (OVERHANG in route)
+    steps = own_steps(case, route) or [""]
+    if route and route[0] != steps[0] and call.is_sharded:
+        memory = "converted"  # so the op's own kernels meet no shards
     crossed = [
         f"{dtype} {layout} {edge}",
         f"{layout} {memory} {edge}",
         f"{dtype} {layout} {memory} {edge}",
         f"{layout} grows {(made > given) - (made < given)} {whole_rows}",
         *(f"{kind} {layout} {extent}" for extent in _extents(call.inputs[:3], results)),
-        *(f"{layout} {cut} {row % 16 == 0}" for cut in _shards(call.inputs[:1], results)),
     ]
+    if memory != "converted":
+        alone += [f"{steps[0]} | {layout} {cut} {row % 16 == 0}" for cut in _shards(call.inputs[:1], results)] * 3
     if kind == "repeat":
         pairs = zip(plan(case)[0].call.inputs, call.inputs, strict=False)
         crossed.append(f"again {[_differs(first.shape, second.shape) for first, second in pairs]}")
     if (dtype, layout, memory, before) == ("bfloat16", "tile", "dram", "") and not call.kwargs.keys() & PLACEMENT:
         alone += ["the commonest call"] * 4
-    return [*alone, *(f"{step} | {trait}" for step in dict.fromkeys(route or ("",)) for trait in crossed)]
+    return [*alone, *(f"{step} | {trait}" for step in dict.fromkeys(steps) for trait in crossed)]
+
+
+def own_steps(case: Case, route: tuple[str, ...]) -> list[str]:
+    """Less the conversions that ttnn puts around an op's kernels."""
+    return [step for step in route if plan(case)[-1].op.shards or not step.startswith(CONVERSIONS)]
 
 
 def names_sizes(case: Case) -> bool:

@@ -15,14 +15,14 @@ from ttconform import neighbours, variations
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Verdict
 from ttconform.cases.scope import LARGE
-from ttconform.coverage import binaries, features, kind_of, names_sizes, stored
+from ttconform.coverage import binaries, features, kind_of, names_sizes, own_steps, stored
 from ttconform.oracles import exact
 from ttconform.plan import plan
 from ttconform.promises import excluded_by_op
 from ttconform.twists import followed, revalued
 
 FIRST_LOOK = 300  # cases screened before the first is chosen
-LOOK = 40  # and before each later one
+LOOK = 12  # and after each, for every binary that it cost: so screening keeps to a fifth of the time
 POOL = 200
 # Each kind of case has its turns, or the rarest mixtures would take them all. One turn is for the screen's blind spots.
 TURNS = ("plain", "sharded", "repeat", "large", "plain", "chain", "sharded", "plain", "large", "unscreened")
@@ -59,6 +59,7 @@ class Selector:
         self._random = random.Random(seed)
         self._patterns = itertools.count(1)
         self._pools: dict[str, list[Waiting]] = {name: [] for name in TURNS}
+        self._look: float = FIRST_LOOK
         self._built: set[object] = set()
 
     def structures(self, expired: Callable[[], bool]) -> Iterator[tuple[Case, Judgement | None]]:
@@ -67,7 +68,7 @@ class Selector:
             if turn == "unscreened":
                 yield next(self._drawn), None
                 continue
-            for case in itertools.islice(self._drawn, math.ceil((LOOK if self.screened else FIRST_LOOK) * self.effort)):
+            for case in itertools.islice(self._drawn, math.ceil(self._look * self.effort)):
                 if expired():
                     return
                 if fault := self._screen(case):
@@ -105,8 +106,8 @@ class Selector:
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
             last = plan(case)[-1]
             excluded = excluded_by_op(last.op, last.call, self.bench.facts.docs.get(last.op.name, ""))
-            # A call that runs no kernel is free, but has little to show.
-            overhead = (RUNNING if route else 4 * RUNNING) + stored(case) / (12 * LARGE)
+            # A call that runs no kernel of its own is cheap, but has little to show.
+            overhead = (RUNNING if own_steps(case, route) else 6 * RUNNING) + stored(case) / (12 * LARGE)
             waiting = Waiting(case, features(case, route), binaries(case, route), overhead, bool(excluded))
             (pool := self._pools[kind_of(case)]).append(waiting)
             if len(pool) > 2 * POOL:
@@ -116,13 +117,16 @@ class Selector:
     def _value(self, waiting: Waiting) -> float:
         """What is new in it, for its cost. What the documentation promises comes first."""
         worth = sum(1 / (1 + self.covered[feature]) ** 2 for feature in waiting.covers)
-        cost = waiting.overhead + sum(count for key, count in waiting.needs.items() if key not in self._built)
-        return worth / cost / (1 + waiting.excluded)
+        return worth / self._cost(waiting) / (1 + waiting.excluded)
+
+    def _cost(self, waiting: Waiting) -> float:
+        return waiting.overhead + sum(count for key, count in waiting.needs.items() if key not in self._built)
 
     def _best(self, pool: list[Waiting]) -> Case:
         best = max(pool, key=self._value)
         pool.remove(best)
         self.fresh = any(not self.covered[feature] for feature in best.covers)
         self.covered.update(best.covers)
+        self._look = min(LOOK * self._cost(best), FIRST_LOOK)
         self._built |= best.needs.keys() - {None}
         return best.case

@@ -36,7 +36,7 @@ def cases_of(draw: st.DrawFn, op: Op, facts: Facts) -> Case:
     case = _with_options(draw, case, op, facts)
     if chance(draw, 2):
         case = revalued(case, op, lambda options: pick(draw, options))
-    twist = pick(draw, (None, None, None, None, _chained, _repeated, _mistaken))
+    twist = pick(draw, (None, None, None, None, _chained, _chained, _repeated, _mistaken))
     return twist(draw, case, facts) if twist else case
 
 

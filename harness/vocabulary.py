@@ -10,6 +10,7 @@ from ttconform.declaration import Op
 from ttconform.limits import BINARY
 from ttconform.oracles import Model
 from ttconform.oracles.gradients import gradient
+from ttconform.oracles.models import differentiated
 from ttconform.strategies import broadcast_pairs, broadcast_shapes, chance, dtypes, pick, scalars, shapes, tensors
 
 # With int32, which few docstrings promise, but which ttnn answers all the same.
@@ -157,4 +158,4 @@ def backward(
         return grad, *given[:-1], *last, *_further(draw, grad.dtype, args, kwargs)
 
     rules = _defaults("backward", ("memory_config",), {"layout": None, **rules})
-    return Op(f"{name}_bw", draw_all, gradient(forward), _confined(within, {1: domain}), **rules)
+    return Op(f"{name}_bw", draw_all, gradient(forward), _confined(differentiated(within), {1: domain}), **rules)

@@ -12,7 +12,7 @@ import torch
 
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute
 from ttconform.cases.model import leaves, map_leaves
-from ttconform.oracles.formats import TINY, storing, ulp, working_precision
+from ttconform.oracles.formats import HUGE, TINY, storing, ulp, working_precision
 
 PLAIN = ("ramp", "noise", "small", "positive", "negative")
 # Significant bits of its two operands that the matrix engine multiplies at each fidelity.
@@ -143,6 +143,16 @@ def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
     """
     stepwise = ulps(count, inputs=inputs, bits=8, **options)
     return Model(lambda p: stepwise.slack(p) + (math.inf if p.dtypes & set(BLOCK_FLOATS) else 0))
+
+
+def differentiated(model: Model) -> Model:
+    """For a gradient, which is the first input times a derivative: undefined where that is too large to hold."""
+
+    def slack(problem: Problem) -> torch.Tensor:
+        derivative = problem.on(lambda x: torch.ones_like(x) if x is problem.inputs[0] else x)
+        return model.slack(problem).where(derivative.abs() < HUGE, math.inf)
+
+    return Model(slack, model.patterns)
 
 
 def _broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:

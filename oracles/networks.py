@@ -14,7 +14,14 @@ Pair = Sequence[int]
 
 def linear(a: Tensor, b: Tensor, bias: Tensor | None = None, **transposes: bool) -> Tensor:
     product = matmul(a, b, **transposes)
-    return product if bias is None else product + bias
+    return product if bias is None else added(product, bias)
+
+
+def added(x: Tensor, other: Tensor) -> Tensor:
+    """`other` broadcasts to the shape of `x`, and may have more leading ones."""
+    total = x + other
+    require(total.numel() == x.numel(), "an addend that broadcasts to the result")
+    return total.reshape(x.shape)
 
 
 def addmm(x: Tensor, a: Tensor, b: Tensor, alpha: float = 1, beta: float = 1) -> Tensor:
@@ -161,17 +168,9 @@ def grid_sample(x: Tensor, grid: Tensor, align_corners: bool = False) -> Tensor:
     return F.grid_sample(x.double().permute(0, 3, 1, 2), points, align_corners=align_corners).permute(0, 2, 3, 1)
 
 
-def fold(x: Tensor, stride_h: int, stride_w: int) -> Tensor:
-    require(x.dim() == 4 and min(stride_h, stride_w) > 0, "an image and strides")
-    n, h, w, c = x.shape
-    require(h % stride_h == w % stride_w == 0, "strides that divide the image")
-    blocks = x.reshape(n, h // stride_h, stride_h, w // stride_w, stride_w, c).transpose(2, 3)
-    return blocks.reshape(n, h // stride_h, w // stride_w, stride_h * stride_w * c)
-
-
 def scaled_logits(x: Tensor, scale: float | None = None, mask: Tensor | None = None, **_: object) -> Tensor:
     logits = x.double() * (1 if scale is None else scale)
-    return logits if mask is None else logits + mask.expand(x.shape)
+    return logits if mask is None else added(logits, mask)
 
 
 def scale_mask_softmax(x: Tensor, scale: float | None = None, mask: Tensor | None = None, **_: object) -> Tensor:

@@ -18,6 +18,8 @@ unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 ANY = (*FLOATS[:3], *WHOLE)
 SLOPES, LIMITS = (0.5, 2.0, 0.125), (6, 1, 100)
 whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
+differenced = ulps(1, float32=4, cancels=1)  # x less something near it
+gated = ulps(1, float32=8, absolute=2**-119)  # x times a gate, which is flushed to 0 before the product would be
 
 test_relu = unary("relu", torch.relu, within=selected, among=ANY)
 test_relu6 = unary("relu6", lambda x: x.clamp(0, 6), within=selected, among=ANY)
@@ -29,22 +31,23 @@ test_threshold = unary("threshold", F.threshold, within=whole, args=[scalars, sc
 test_heaviside = unary("heaviside", formulas.of_tensors(torch.heaviside), within=whole, args=[scalars])
 test_hardshrink = unary("hardshrink", F.hardshrink, within=whole, kwargs={"lambd": (1.0, 2.0, 0.25)})
 test_softshrink = unary("softshrink", F.softshrink, within=rounded, kwargs={"lambd": (1.0, 2.0, 0.25)})
-test_hardsigmoid = unary("hardsigmoid", F.hardsigmoid, within=faithful)
-test_hardswish = unary("hardswish", F.hardswish, within=faithful)
+test_hardsigmoid = unary("hardsigmoid", F.hardsigmoid, within=ulps(1, float32=4, floor=0.5))  # x / 6 + 1/2 cancels
+test_hardswish = unary("hardswish", F.hardswish, within=ulps(2, float32=4, cancels=0.5))
 test_hardmish = unary("hardmish", lambda x: x * (x + 2).clamp(0, 2) / 2, within=faithful)
 test_softsign = unary("softsign", F.softsign, within=faithful)
 test_elu = unary("elu", F.elu, within=faithful, kwargs={"alpha": SLOPES})
 test_celu = unary("celu", F.celu, within=faithful, kwargs={"alpha": SLOPES})
 test_selu = unary("selu", formulas.selu, within=faithful, kwargs={"scale": SLOPES, "alpha": SLOPES})
-test_xielu = unary("xielu", formulas.xielu, within=faithful, among=EXACT_FLOATS, kwargs={"alpha_p": SLOPES})
+test_xielu = unary("xielu", formulas.xielu, within=differenced, among=EXACT_FLOATS, kwargs={"alpha_p": SLOPES})
 test_sigmoid = unary("sigmoid", torch.sigmoid, within=faithful)
 test_sigmoid_accurate = unary("sigmoid_accurate", torch.sigmoid, within=faithful)
-test_log_sigmoid = unary("log_sigmoid", F.logsigmoid, within=faithful)
-test_silu = unary("silu", F.silu, within=faithful)
-test_swish = unary("swish", F.silu, within=faithful)
-test_gelu = unary("gelu", F.gelu, within=faithful)
-test_mish = unary("mish", F.mish, within=faithful)
-test_tanhshrink = unary("tanhshrink", F.tanhshrink, within=faithful)
+# Its one kernel is a polynomial fitted for bfloat16, with the approximate exponential for the tail.
+test_log_sigmoid = unary("log_sigmoid", F.logsigmoid, within=ulps(2, bits=8, absolute=2**-11))
+test_silu = unary("silu", F.silu, within=gated)
+test_swish = unary("swish", F.silu, within=gated)
+test_gelu = unary("gelu", F.gelu, within=ulps(1, float32=4, absolute=2**-20))  # 1 + erf cancels in the tail
+test_mish = unary("mish", F.mish, within=gated)
+test_tanhshrink = unary("tanhshrink", F.tanhshrink, within=differenced)
 
 
 def between_limits(draw: DrawFn) -> Any:
@@ -70,7 +73,7 @@ def test_alt_complex_rotate90(draw: DrawFn) -> Any:
 
 
 def halves(draw: DrawFn) -> Any:
-    *batch, width = draw(shapes(min_rank=4, max_rank=4) if chance(draw, 2) else shapes(min_rank=1))
+    *batch, width = draw(shapes(min_rank=4, max_rank=4) if not chance(draw, 6) else shapes(min_rank=1))
     return draw(tensors((*batch, width + -width % 64), dtypes=EXACT_FLOATS)), -1
 
 

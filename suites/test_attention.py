@@ -28,9 +28,9 @@ def attended(problem: Problem) -> torch.Tensor:
     return relative * problem.on(lambda x: x.abs() if x is v else x) + regrouping(problem) * (2 + score)
 
 
-def heads(draw: DrawFn, length: int) -> Any:
+def heads(draw: DrawFn, batch: int, length: int) -> Any:
     """The shape of the queries, then keys and values."""
-    batch, shared, width = pick(draw, (1, 1, 2)), pick(draw, (1, 1, 2)), pick(draw, (32, 32, 64, 128))
+    shared, width = pick(draw, (1, 1, 2)), pick(draw, (32, 32, 64, 128))
     k = draw(tensors((batch, shared, length, width), dtypes=DTYPES, layout="tile", memory="dram", **SMALL))
     return (batch, shared * pick(draw, (1, 2, 4)), length, width), k, draw(tensors(k.shape, like=k, memory="dram"))
 
@@ -47,7 +47,7 @@ def scaling(draw: DrawFn) -> dict[str, Any]:
     effort=1 / 2,
 )
 def test_scaled_dot_product_attention(draw: DrawFn) -> Any:
-    shape, k, v = heads(draw, pick(draw, LENGTHS))
+    shape, k, v = heads(draw, pick(draw, (1, 1, 2)), pick(draw, LENGTHS))
     given = scaling(draw) | ({"is_causal": False} if chance(draw, 2) else {})
     if "is_causal" in given and chance(draw, 2):
         masks = (pick(draw, (1, shape[0])), pick(draw, (1, shape[1])), shape[2], shape[2])
@@ -63,7 +63,7 @@ def test_scaled_dot_product_attention(draw: DrawFn) -> Any:
     effort=1 / 4,
 )
 def test_scaled_dot_product_attention_decode(draw: DrawFn) -> Any:
-    (batch, count, length, width), k, v = heads(draw, pick(draw, (32, 64, 128, 256)))
+    (batch, count, length, width), k, v = heads(draw, pick(draw, (4, 3, 8, 2)), pick(draw, (32, 64, 128, 256)))
     q = draw(tensors((1, batch, count, width), dtypes=["bfloat16"], layout="tile", memory="dram", **SMALL))
     return q, k, v, {"cur_pos": [pick(draw, (0, 5, 31, length // 2, length - 1)) for _ in range(batch)]} | scaling(draw)
 

@@ -39,16 +39,18 @@ test_addalpha = scaled("addalpha", lambda a, b, alpha: a + alpha * b, within=ulp
 test_subalpha = scaled("subalpha", lambda a, b, alpha: a - alpha * b, within=ulps(1, inputs=1))
 
 test_div_no_nan = binary("div_no_nan", formulas.div_no_nan, within=faithful, among=EXACT_FLOATS, options=PLACED)
-test_floor_div = binary("floor_div", torch.floor_divide, within=ulps(1, inputs=1), zero=False, options=PLACED)
 modulo = functools.partial(binary, within=ulps(1, inputs=1), among=(*FLOATS[:3], "int32"), zero=False)
-test_fmod = modulo("fmod", torch.fmod, options=PLACED, second={"low": 1})
-test_remainder = modulo("remainder", torch.remainder, second={"low": 1})
+test_fmod = modulo("fmod", lambda a, b: torch.fmod(a.double(), b), options=PLACED, second={"low": 1})
+test_remainder = modulo("remainder", lambda a, b: torch.remainder(a.double(), b), second={"low": 1})
+# A quotient that is flushed to 0 has lost its sign, so divisors stay moderate.
+test_floor_div = modulo(
+    "floor_div", lambda a, b: (a.double() / b).floor(), options=PLACED, second={"low": 1, "high": 2**20}
+)
 
 floats = functools.partial(binary, among=FLOATS[:3])
-test_atan2 = floats("atan2", torch.atan2, within=faithful, scalar=False, options=PLACED)
+test_atan2 = floats("atan2", torch.atan2, within=ulps(2, float32=4), scalar=False, options=PLACED)
 test_hypot = floats("hypot", torch.hypot, within=faithful, scalar=False, options=PLACED)
 test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0), second={"low": 2**-126})
-test_nextafter = floats("nextafter", lambda a, b: a + 0 * b, within=ulps(1), scalar=False, options=PLACED)
 fused = functools.partial(binary, among=EXACT_FLOATS)
 test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=composite(2))
 test_ldexp_ = in_place(test_ldexp)

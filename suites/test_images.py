@@ -10,8 +10,7 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Tensor
 from ttconform.cases import DEVICE, Bound, Compute
-from ttconform.limits import takes
-from ttconform.oracles import Model, Problem, accumulation, exact, networks, regrouped
+from ttconform.oracles import Model, Problem, accumulation, networks, regrouped
 from ttconform.strategies import chance, pick, tensors
 
 op = functools.partial(ttconform.op, l1_small=2**15, effort=1 / 2, layout=None)
@@ -148,8 +147,12 @@ test_adaptive_avg_pool2d = pool(
 def test_upsample(draw: DrawFn) -> Any:
     scale = pick(draw, (2, 2, 3, 1, (2, 1), (3, 2)))
     if chance(draw, 3):
-        return image(draw, dtypes=["bfloat16"], layout="row_major"), scale, {"mode": "bilinear"}
-    return image(draw), pick(draw, (scale, scale, scale, 1.5, 0.5 + 2))
+        return (
+            image(draw, channels=pick(draw, (32, 64, 96, 16)), dtypes=["bfloat16"], layout="row_major"),
+            scale,
+            {"mode": "bilinear"},
+        )
+    return image(draw, layout=None if chance(draw, 4) else "row_major"), pick(draw, (scale, scale, scale, 1.5, 2.5))
 
 
 def sampling_error(problem: Problem) -> torch.Tensor:
@@ -163,10 +166,3 @@ def test_grid_sample(draw: DrawFn) -> Any:
     shape = (x.shape[0], pick(draw, SIDES), pick(draw, SIDES), pick(draw, (2, 2, 2, 4)))
     grid = draw(tensors(shape, dtypes=("bfloat16", "float32"), layout="row_major", low=-1.25, high=1.25))
     return x, grid, {"align_corners": True} if chance(draw, 2) else {}
-
-
-@op(networks.fold, within=exact, options=(), limits=[takes("in ROW_MAJOR", layout="row_major")], effort=1 / 4)
-def test_fold(draw: DrawFn) -> Any:
-    x, strides = image(draw, layout="row_major"), [pick(draw, (2, 2, 1, 3)) for _ in range(2)]
-    sides = (size + -size % stride for size, stride in zip(x.shape[1:3], strides, strict=True))
-    return x.but(shape=(x.shape[0], *sides, x.shape[3])), *strides

@@ -33,7 +33,12 @@ def test_gather(draw: DrawFn) -> Any:
     return x, dim, indices(draw, tuple(shape), x.shape[dim], "tile", ("uint32", "uint16"))
 
 
-@op(lambda x, index: x.gather(1, index.unsqueeze(-1).expand(-1, -1, x.shape[2])), within=exact, effort=1 / 4)
+def gathered_rows(x: Any, index: Any) -> Any:
+    references.require(x.dim() == 3 and index.dim() == 2 and len(index) == len(x), "indices for each batch")
+    return x.gather(1, index.unsqueeze(-1).expand(-1, -1, x.shape[2]))
+
+
+@op(gathered_rows, within=exact, effort=1 / 4)
 def test_tosa_gather(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=3, max_rank=3, min_size=1, large=False), dtypes=EXACT_FLOATS, layout="tile"))
     return x, indices(draw, (x.shape[0], draw(sizes(min_size=1))), x.shape[1], "tile")
@@ -105,7 +110,7 @@ def embedded_layout(call: Bound) -> str | None:
 @op(references.embedding, within=exact, dtype=second("dtype"), layout=embedded_layout)
 def test_embedding(draw: DrawFn) -> Any:
     weight = draw(
-        tensors(shapes(min_rank=2, max_rank=2, min_size=1, large=False), dtypes=["bfloat16"] * 2 + ["float32"])
+        tensors(shapes(min_rank=2, max_rank=2, min_size=1, large=False), dtypes=["bfloat16"] * 4 + ["float32"])
     )
     shape = (pick(draw, (1, 2, 3)), pick(draw, (32, 64, 1, 7, 33, 160)))[chance(draw, 6) :]
     index = indices(draw, shape, weight.shape[0], draw(layouts()))

@@ -52,7 +52,8 @@ def test_softmax(draw: DrawFn) -> Any:
 
 
 def rows(draw: DrawFn) -> Any:
-    return draw(tensors(shapes(min_rank=1, min_size=1), dtypes=DTYPES, layout="tile", low=-16, high=16))
+    sizes = shapes(min_rank=1 if chance(draw, 4) else 4, max_rank=5 if chance(draw, 4) else 4, min_size=1)
+    return draw(tensors(sizes, dtypes=DTYPES, layout="tile", low=-16, high=16))
 
 
 def masked_rows(draw: DrawFn) -> Any:

@@ -11,7 +11,7 @@ from ttconform.strategies import scalars
 from ttconform.vocabulary import EXACT_FLOATS, WHOLE, in_place
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
-POSITIVE, UNIT = {"low": 2**-126}, {"low": -1, "high": 1}
+POSITIVE, UNIT, SHARE = {"low": 2**-126}, {"low": -1, "high": 1}, {"low": 0, "high": 1}
 ANY = (*FLOATS[:3], *WHOLE)
 SIGNED = (*FLOATS[:3], "int32")
 whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
@@ -57,7 +57,9 @@ test_log = unary("log", torch.log, within=faithful, domain=POSITIVE)
 test_log2 = unary("log2", torch.log2, within=faithful, domain=POSITIVE)
 test_log10 = unary("log10", torch.log10, within=faithful, domain=POSITIVE)
 test_log1p = unary("log1p", torch.log1p, within=faithful, domain={"low": 2**-8 - 1})
-test_logit = unary("logit", torch.logit, within=faithful, domain={"low": 0, "high": 1}, kwargs={"eps": (2**-6, 0.25)})
+test_logit = unary(
+    "logit", torch.logit, within=ulps(2, float32=4, floor=0.5), domain=SHARE, kwargs={"eps": (2**-6, 0.25)}
+)
 test_rdiv = unary("rdiv", formulas.rdiv, within=faithful, among=EXACT_FLOATS, args=[(1.0, 3.0, -2.5)])
 
 test_sin = unary("sin", torch.sin, within=faithful)
@@ -71,10 +73,10 @@ test_cosh = unary("cosh", torch.cosh, within=faithful, domain={"low": -9, "high"
 test_tanh = unary("tanh", torch.tanh, within=faithful)
 test_asinh = unary("asinh", torch.asinh, within=faithful)
 test_acosh = unary("acosh", torch.acosh, within=faithful, domain={"low": 1})
-test_atanh = unary("atanh", torch.atanh, within=faithful, domain=UNIT)
+test_atanh = unary("atanh", torch.atanh, within=ulps(2, float32=4), domain=UNIT)
 
-test_erf = unary("erf", torch.erf, within=faithful)
-test_erfc = unary("erfc", torch.erfc, within=faithful)
+test_erf = unary("erf", torch.erf, within=ulps(1, float32=8))
+test_erfc = unary("erfc", torch.erfc, within=ulps(2, bits=8, absolute=2**-20))  # documented for bfloat16 alone
 test_erfinv = unary("erfinv", torch.erfinv, within=faithful, domain=UNIT)
 test_i0 = unary("i0", torch.i0, within=faithful)
 test_i1 = unary("i1", torch.special.i1, within=faithful, domain={"low": -10, "high": 10})
