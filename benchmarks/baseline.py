@@ -12,11 +12,21 @@ from dataclasses import dataclass
 import hypothesis
 from watch import Watch
 
+from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Symptom
 from ttconform.coverage import stored
 from ttconform.declaration import Op
 from ttconform.selection import MOST_STORED
 from ttconform.twists import cases_of
+
+SETTINGS = hypothesis.settings(
+    max_examples=10**9,
+    deadline=None,
+    database=None,
+    phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
+    report_multiple_bugs=False,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
 
 
 class Expired(BaseException):
@@ -32,6 +42,27 @@ class Shrunk:
     seconds: float = 0
 
 
+def _run(case: Case, bench: Bench, *, forget: bool = False) -> Judgement:
+    """The search passes over the same cases."""
+    dtypes = {tensor.dtype for tensor in case.tensors.values()}
+    hypothesis.assume(stored(case) <= MOST_STORED and dtypes.issubset(bench.facts.dtypes))
+    return bench.run(case, forget=forget)
+
+
+def without_shrinking(op: Op, watch: Watch, seed: int, until: float) -> None:
+    @hypothesis.seed(seed)
+    @SETTINGS
+    @hypothesis.given(cases_of(op, watch.bench.facts))
+    def test(case: Case) -> None:
+        if time.monotonic() > until:
+            raise Expired
+        _run(case, watch.bench)
+
+    watch.bench.restart()
+    with contextlib.suppress(Expired):
+        test()
+
+
 def faults(op: Op, watch: Watch, seed: int, until: float, limit: float) -> Iterator[Shrunk]:
     """Search until the first time, and shrink until the second at most."""
     bench, passed_over = watch.bench, set[Symptom]()
@@ -40,10 +71,7 @@ def faults(op: Op, watch: Watch, seed: int, until: float, limit: float) -> Itera
     def check(case: Case) -> None:
         if time.monotonic() > (limit if found else until):
             raise Expired
-        hypothesis.assume(
-            stored(case) <= MOST_STORED and set(bench.facts.dtypes) >= {t.dtype for t in case.tensors.values()}
-        )
-        judgement = bench.run(case, forget=bool(found))
+        judgement = _run(case, bench, forget=bool(found))
         if not found and judgement.verdict.is_fault and judgement.symptom not in passed_over:
             found.append(Shrunk(case, case, judgement, time.monotonic()))
             watch.enter("shrinking")
@@ -51,15 +79,6 @@ def faults(op: Op, watch: Watch, seed: int, until: float, limit: float) -> Itera
             found[0].last = case
             raise AssertionError
 
-    phases = (hypothesis.Phase.generate, hypothesis.Phase.shrink)
-    settings = hypothesis.settings(
-        max_examples=10**9,
-        deadline=None,
-        database=None,
-        phases=phases,
-        report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
     bench.restart()
     while time.monotonic() < until:
         found.clear()
@@ -67,7 +86,7 @@ def faults(op: Op, watch: Watch, seed: int, until: float, limit: float) -> Itera
         test = hypothesis.given(cases_of(op, bench.facts))(lambda case: check(case))
         try:
             with contextlib.suppress(AssertionError, hypothesis.errors.Flaky):
-                hypothesis.seed(seed * 1000 + len(passed_over))(settings(test))()
+                hypothesis.seed(seed * 1000 + len(passed_over))(SETTINGS(test))()
         except Expired:
             break
         for fault in found:

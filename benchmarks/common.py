@@ -28,7 +28,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def out_folder(given: argparse.Namespace) -> Path:
-    return Path(given.out or tempfile.mkdtemp(prefix="ttconform-benchmark-")).resolve()
+    folder = Path(given.out or tempfile.mkdtemp(prefix="ttconform-benchmark-")).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def bench_with_cache(device: str, kernels: Path | None) -> Bench:

@@ -79,6 +79,7 @@ class Finding(Struct, kw_only=True):
     hits: int = 1  # cases that showed it
     matters: str = ""  # as in Seen, with what this run adds
     result: Tensor | None = None  # how the result that has the misses is laid out
+    saved: bool = True  # the file could be written
     cell: str = ""  # its key in Tally.support, if the call is valid
 
     @property

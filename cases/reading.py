@@ -251,7 +251,9 @@ def _calls(value: Any, tensors: dict[str, Tensor], ops: Collection[str] | None) 
     for index, table in enumerate(value):
         where = f"calls[{index}]"
         call = _struct(table, where, Call)
-        op = call.op.strip().removeprefix("ttnn.")
+        op = re.sub(r"(?i)^ttnn\.", "", call.op.strip())
+        if ops is not None and op not in ops:
+            op = next((name for name in ops if name.lower() == op.lower()), op)
         if ops is not None and op not in ops:
             raise BadFile(f"{where}.op: {call.op!r} is not a declared op; {closest(op, ops)}")
         for key in call.kwargs:

@@ -1,7 +1,7 @@
 """Card, simulator and dry device behind one supervised child process. Only the child imports ttnn."""
 
-from ttconform.devices.choice import CHIPS, KINDS, choose
+from ttconform.devices.choice import KINDS, choose
 from ttconform.devices.device import Device
 from ttconform.devices.target import DeviceError, Target
 
-__all__ = ["CHIPS", "KINDS", "Device", "DeviceError", "Target", "choose"]
+__all__ = ["KINDS", "Device", "DeviceError", "Target", "choose"]

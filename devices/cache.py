@@ -5,6 +5,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import shlex
 import shutil
 import time
 from collections.abc import Iterator
@@ -17,11 +18,35 @@ from filelock import FileLock
 from ttconform.devices import installed
 from ttconform.devices.target import DeviceError
 
-TRIM_EVERY = 6 * 3600  # seconds; measuring a full cache takes a few
+TRIM_EVERY = 600  # seconds; measuring a full cache takes a few
+LINKS = Path("/var/tmp")
 
 
 def folder() -> Path:
     return Path(os.environ.get("TTCONFORM_CACHE") or platformdirs.user_cache_dir("ttconform")).absolute()
+
+
+def is_plain(path: Path | str) -> bool:
+    """ttnn puts paths into shell commands as they are."""
+    return shlex.quote(str(path)) == str(path)
+
+
+def link_to(home: Path) -> Path:
+    """The name under which ttnn gets a folder whose own is not plain. It lasts, since kernels are filed by path."""
+    return LINKS / f"ttconform-{os.getuid()}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:10]}"
+
+
+def plain(path: Path) -> str:
+    """The same place, by a path that ttnn can take."""
+    if is_plain(path):
+        return str(path)
+    link = link_to(home := folder() if path.is_relative_to(folder()) else path)
+    home.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        link.symlink_to(home)
+    if link.lstat().st_uid != os.getuid() or link.resolve() != home.resolve():
+        raise DeviceError(f"ttnn cannot take the path {home}, and {link} is not our link to it; choose a plainer one")
+    return str(link / path.relative_to(home))
 
 
 def lock(path: Path) -> FileLock:
@@ -35,7 +60,7 @@ def name(*parts: object) -> str:
     return f"{installed.version()}-{hashlib.sha256(repr((installed.root(), *parts)).encode()).hexdigest()[:10]}"
 
 
-def runtime_root(sfpi: Path) -> Path:
+def runtime_root(sfpi: Path) -> str:
     """ttnn's own root with another compiler, as a folder of links, so that site-packages stays untouched."""
     real, made = installed.root(), folder() / "roots" / name(sfpi)
     with lock(made):
@@ -44,20 +69,21 @@ def runtime_root(sfpi: Path) -> Path:
         for link, target in (links | {Path("runtime/sfpi"): sfpi}).items():
             if not os.path.lexists(made / link):
                 (made / link).symlink_to(target)
-    return made
+    return plain(made)
 
 
 def kernels(*parts: object) -> str:
     """Where a real device keeps its compiled kernels. A cache that the user names is the user's to trim."""
     if chosen := os.environ.get("TT_METAL_CACHE"):
-        return os.path.abspath(chosen)
+        return plain(Path(chosen).absolute())
     _use(folder())
-    return str(folder() / "kernels" / name(*parts))
+    return plain(folder() / "kernels" / name(*parts))
 
 
 def size(path: Path) -> int:
     """Bytes on disk."""
-    return sum(os.lstat(os.path.join(top, file)).st_blocks * 512 for top, _, files in os.walk(path) for file in files)
+    paths = [os.path.join(top, file) for top, _, files in os.walk(path) for file in files] or [path] * path.is_file()
+    return sum(os.lstat(path).st_blocks * 512 for path in paths)
 
 
 @contextlib.contextmanager
@@ -73,16 +99,29 @@ def unused() -> Iterator[bool]:
 
 
 def trim() -> None:
-    """Remove the kernels that were used longest ago, down to the cap."""
-    built = [
-        (max((elf.stat().st_atime for elf in path.glob("*/*.elf")), default=0), path)
-        for path in folder().glob("kernels/*/*/kernels/*/*/")
-    ]
-    room = cap()
-    for _, path in sorted(built, reverse=True):
-        room -= size(path)
-        if room < 0:
-            shutil.rmtree(path)
+    """Remove the kernels and headers that were used longest ago, down to the cap.
+
+    Other runs may go on: a process reads a binary once, and a kernel that is being built counts as new.
+    """
+    room, built = cap(), []
+    for path in (*folder().glob("kernels/*/*/kernels/*/*/"), *folder().glob("kernels/*/*/*.gch")):
+        with contextlib.suppress(FileNotFoundError):
+            used = max((file.stat().st_atime for file in path.glob("*/*.elf")), default=path.stat().st_atime)
+            built.append((used, size(path), path))
+    for _, taken, path in sorted(built, reverse=True):
+        room -= taken
+        if room < 0 and path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif room < 0:
+            path.unlink(missing_ok=True)
+
+
+def trim_if_due() -> None:
+    stamp = folder() / ".trimmed"
+    with contextlib.suppress(OSError):
+        if not stamp.exists() or time.time() - stamp.stat().st_mtime > TRIM_EVERY:
+            stamp.touch()
+            trim()
 
 
 def cap() -> float:
@@ -99,13 +138,7 @@ def _users(home: Path) -> IO[bytes]:
 
 @functools.cache
 def _use(home: Path) -> IO[bytes]:
-    """Trim if that is due and safe, then hold the kernels for as long as this process lives."""
-    stamp = home / ".trimmed"
-    if not stamp.exists() or time.time() - stamp.stat().st_mtime > TRIM_EVERY:
-        with unused() as safe:
-            if safe:
-                trim()
-                stamp.touch()
+    """Keep `ttconform cache --clear` off the kernels for as long as this process lives."""
     users = _users(home)
     fcntl.flock(users, fcntl.LOCK_SH)
     return users

@@ -7,7 +7,6 @@ from ttconform.devices import card, dry, installed, sim
 from ttconform.devices.target import DeviceError, Target
 
 KINDS = ("card", "sim", "dry")
-CHIPS = tuple(dry.CHIPS)
 
 
 def choose(kind: str, chip: str, *, download: bool = True, hold: bool = True) -> Target:

@@ -56,7 +56,7 @@ def target(kind: str, chip: str, environment: dict[str, str], notes: tuple[str, 
     if found != wanted:
         notes += (f"SFPI {found} stands in for {wanted}, so a kernel that does not compile is not held against ttnn",)
     root = cache.runtime_root(headers.fronted(sfpi, PROGRAM))
-    paths = {"TT_METAL_RUNTIME_ROOT": str(root), "TT_METAL_CACHE": cache.kernels(kind, chip, root)}
+    paths = {"TT_METAL_RUNTIME_ROOT": root, "TT_METAL_CACHE": cache.kernels(kind, chip, Path(root))}
     return Target(kind, chip, environment | paths, notes, matched=found == wanted)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ttconform.cases import Case, Facts, Outcome, Stack, Step, Stop, Tensor, Verdict
-from ttconform.devices import errors, installed, recovery, spawner
+from ttconform.devices import cache, errors, installed, recovery, spawner
 from ttconform.devices.process import Died, Overgrown, Process, Silent
 from ttconform.devices.target import DeviceError, Target
 
@@ -175,6 +175,8 @@ class Device:
 
     def _open(self) -> Process:
         problem, lease = "", self.target.lease
+        if not self._process and self.mode == "real":
+            cache.trim_if_due()
         for _ in range(0 if self._process else 3 * TRIES):
             environment = self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
             try:

@@ -45,7 +45,7 @@ def target(chip: str) -> Target:
             atomic.write(home / "cluster.yaml", _cluster(chip))
     environment = {
         "TT_METAL_MOCK_CLUSTER_DESC_PATH": str(home / "cluster.yaml"),
-        "TT_METAL_RUNTIME_ROOT": str(cache.runtime_root(home)),
+        "TT_METAL_RUNTIME_ROOT": cache.runtime_root(home),
         "TT_METAL_SLOW_DISPATCH_MODE": "1",
         "TT_METAL_DISABLE_PRECOMPILED_FW": "1",
         "TT_METAL_SIMULATOR": "",

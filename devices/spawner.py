@@ -16,6 +16,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from ttconform.devices import cache
 from ttconform.devices.target import DeviceError
 
 # No listening port, and nothing left in /dev/shm.
@@ -46,7 +47,7 @@ class Killed(DeviceError):
 class Spawner:
     def __init__(self) -> None:
         _sweep()
-        self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH))
+        self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH, dir=_temporary()))
         self._in_use: int | None = os.open(self.scratch, os.O_RDONLY)
         with contextlib.suppress(OSError):
             fcntl.flock(self._in_use, fcntl.LOCK_EX)
@@ -112,9 +113,14 @@ class Spawner:
         return int(answer)
 
 
+def _temporary() -> str:
+    """The dry device's kernels lie here."""
+    return tempfile.gettempdir() if cache.is_plain(tempfile.gettempdir()) else "/tmp"
+
+
 def _sweep() -> None:
     """Remove the scratch folders of runs that were killed along with their zygotes."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH}*"):
+    for folder in Path(_temporary()).glob(f"{SCRATCH}*"):
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             stack.callback(os.close, descriptor)

@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import os
+import runpy
 import sys
 from collections.abc import Sequence
 
@@ -15,10 +17,13 @@ COMMANDS = {
     "trace": "record the ttnn calls of a command as case files",
     "diff": "compare the output folders of two runs",
     "merge": "join the output folders of several shards into one",
+    "ops": "list the ops of the installed ttnn: covered, or why not",
+    "faults": "print the known faults of a release as Markdown",
     "cache": "show or clear the cache",
     "doctor": "show which devices can run, and what the others lack",
     "env": "print the environment that runs a plain ttnn script on a device",
 }
+TAKE_OPS = ("replay", "script", "accept", "shrink", "issue", "trace", "ops")
 BAD_USAGE, FAULT, NOT_JUDGED, BROKEN = 2, 1, 125, 3
 
 
@@ -44,12 +49,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not hasattr(module, "arguments"):
             return int(module.main(argv[1:]))
         module.arguments(parsers[argv[0]])
-        return int(module.main(parser.parse_args(argv)))
+        if argv[0] in TAKE_OPS:
+            told = "a Python file that declares ops of your own; may be repeated"
+            parsers[argv[0]].add_argument("--tt-import", action="append", default=[], metavar="FILE", help=told)
+        given = parser.parse_args(argv)
+        for path in getattr(given, "tt_import", ()):
+            _declare(path)
+        return int(module.main(given))
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (BadFile, DeviceError, OSError) as error:
         complain(error)
         return BAD_USAGE if isinstance(error, BadFile) else BROKEN
     except KeyboardInterrupt:
         return 130
+
+
+def _declare(path: str) -> None:
+    from ttconform.cases.reading import BadFile
+
+    try:
+        runpy.run_path(path)
+    except Exception as error:
+        raise BadFile(f"--tt-import {path}: {type(error).__name__}: {error}") from None
 
 
 def complain(problem: object) -> None:

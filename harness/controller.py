@@ -1,30 +1,24 @@
 """The pytest plugin of xdist's controller: what its workers are given, and what becomes of their messages."""
 
 import contextlib
-import dataclasses
 import functools
 import os
 import threading
 import time
 from typing import Any
 
-import execnet
 import msgspec
 import pytest
-from xdist.workermanage import parse_tx_spec_config
 
 from ttconform import messages, options, remote
 from ttconform.cases import Stack
 from ttconform.devices import DeviceError, card, choice, choose, installed, leases
+from ttconform.internals import give_workers, worker_specs
 from ttconform.results import Results
 from ttconform.scheduling import Scheduler
 from ttconform.settings import Settings
 
 STOPPING = 6  # seconds that interrupted workers get to hand in their findings
-
-
-def specs(config: pytest.Config) -> list[Any]:
-    return [execnet.XSpec(spec) for spec in parse_tx_spec_config(config)]
 
 
 def is_remote(spec: Any) -> bool:
@@ -33,7 +27,7 @@ def is_remote(spec: Any) -> bool:
 
 def survey(config: pytest.Config, settings: Settings) -> tuple[Settings, messages.Hello]:
     """Settle the device before any worker starts. If all are remote, this machine need not have the one named."""
-    local = sum(not is_remote(spec) for spec in specs(config))
+    local = sum(not is_remote(spec) for spec in worker_specs(config))
     if not local and settings.device != "auto":
         return settings, messages.Hello(Stack(installed.version(), settings.device, settings.chip))
     target = choose(settings.device, settings.chip, hold=False)
@@ -64,11 +58,11 @@ class Controller:
         self._stack: Stack | None = None
         self._lock = threading.Lock()
         self._files: dict[str, bytes] = {}
-        if any(map(is_remote, specs(config))):
+        if any(map(is_remote, worker_specs(config))):
             self._files = remote.pack(settings)
             self._rewrite_arguments()
         if config.option.maxworkerrestart is None:  # with --tx alone, xdist would start a broken worker for ever
-            config.option.maxworkerrestart = 2 * len(specs(config))
+            config.option.maxworkerrestart = 2 * len(worker_specs(config))
 
     def _rewrite_arguments(self) -> None:
         """Workers get the command line as it is, and xdist takes each word that names a file here for a test."""
@@ -85,7 +79,7 @@ class Controller:
             else:
                 words.append(word)
         extra = options.SELF_CONTAINED if not paths and "--tt-run" not in words else ()
-        config.invocation_params = dataclasses.replace(config.invocation_params, args=(*extra, *words))
+        give_workers(config, [*extra, *words])
 
     def pytest_configure_node(self, node: Any) -> None:
         channel, closed = node.gateway.newchannel(), threading.Event()
@@ -101,7 +95,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_xdist_make_scheduler(self) -> Scheduler | None:
         if self.config.option.dist == "load":
-            self._scheduler = Scheduler(len(specs(self.config)), self._leaving, self._complain)
+            self._scheduler = Scheduler(len(worker_specs(self.config)), self._leaving, self._complain)
         return self._scheduler
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:

@@ -12,6 +12,7 @@ from ttconform.declaration import PLACEMENT
 from ttconform.plan import plan, traits
 
 LOOPING = 140 * TILE * TILE  # stored elements of a result from which cores loop on every chip
+COMMON = ("bfloat16", "float32", "bfloat8_b", "int32", "uint32")
 CONVERSIONS = ("ShardedToInterleaved", "InterleavedToSharded", "Reshard", "Copy", OVERHANG)  # they are ops themselves
 
 
@@ -42,6 +43,7 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
     if route and route[0] != steps[0] and call.is_sharded:
         memory = "converted"  # so the op's own kernels meet no shards
     crossed = [
+        *[dtype] * 3 * own.dtype.issubset(COMMON),
         f"{dtype} {layout} {edge}",
         f"{layout} {memory} {edge}",
         f"{dtype} {layout} {memory} {edge}",

@@ -1,12 +1,13 @@
 """Cases that differ from a given one in a single property. They need not be valid."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Case, Grid, Memory, Placed, Sharded, Tensor, Values
 from ttconform.cases.model import OUTPUT_KEYS, leaves
-from ttconform.cases.sharding import fitted, misfit
+from ttconform.cases.sharding import capacity, fitted, misfit
 from ttconform.plan import is_valid, plan
 
 Site = tuple[str, int] | tuple[int, int]  # a tensor's name and an axis, or a call's index and which of its integers
@@ -45,9 +46,13 @@ def inputs(case: Case) -> list[str]:
     return [name for name in case.tensors if name not in written]
 
 
-def refitted(case: Case, grid: Grid) -> Case:
-    """The case with its shard specs and preallocated outputs made to fit its inputs again."""
-    case = case.with_tensors({name: _fit(tensor, grid) for name, tensor in case.tensors.items()})
+def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
+    """The case with its shard specs and preallocated outputs made to fit its inputs again.
+
+    Shards keep their shape, or with `same_cores` their number.
+    """
+    fit = functools.partial(_spread if same_cores else _fit, grid=grid)
+    case = case.with_tensors({name: fit(tensor) for name, tensor in case.tensors.items()})
     for index, call in enumerate(case.calls):
         config = call.kwargs.get("memory_config")
         written = [name for name in call.written() if name in case.tensors]
@@ -59,11 +64,9 @@ def refitted(case: Case, grid: Grid) -> Case:
             break
         result = plan(bare)[index].results[0]
         for name in written:
-            case = case.with_tensors(
-                {name: _fit(case.tensors[name].but(shape=result.shape, layout=result.layout), grid)}
-            )
+            case = case.with_tensors({name: fit(case.tensors[name].but(shape=result.shape, layout=result.layout))})
         if isinstance(config, Placed):
-            memory = _fit(result.but(memory=config.memory), grid).memory
+            memory = fit(result.but(memory=config.memory)).memory
             case = case.with_call(index, kwargs=call.kwargs | {"memory_config": Placed(memory)})
     return case
 
@@ -76,6 +79,11 @@ def _fit(tensor: Tensor, grid: Grid) -> Tensor:
         if isinstance(spec, Sharded) and (tensor.layout == "tile" or misfit(spec, tensor))
         else tensor
     )
+
+
+def _spread(tensor: Tensor, grid: Grid) -> Tensor:
+    spec = tensor.memory
+    return tensor if isinstance(spec, str) else tensor.but(memory=fitted(spec, tensor, grid, capacity(spec, spec.grid)))
 
 
 def retyped(tensor: Tensor, dtype: str) -> Tensor:

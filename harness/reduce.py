@@ -13,7 +13,7 @@ from ttconform.cases.model import is_reference, leaves, map_leaves
 from ttconform.cases.sharding import fitted
 from ttconform.cases.values import materialise
 from ttconform.neighbours import Site, integers, with_integers
-from ttconform.plan import is_valid, plan
+from ttconform.plan import INDICES, is_valid, plan
 
 Move = Callable[[Case], Iterator[Case]]
 LISTED = 8  # elements up to which a pattern is written out as a list
@@ -81,13 +81,20 @@ def _fit(move: Move, case: Case, valid: bool | None, seen: set[Case], grid: Grid
             continue
         # An invalid call's output may be what is wrong with it, so it is tried as it stands first.
         forms = [neighbours.refitted(raw, grid)]
+        if move is smaller_sizes and plan(case)[-1].call.is_sharded:  # most faults of shards need several
+            forms.insert(0, neighbours.refitted(raw, grid, same_cores=True))
         if not valid and neighbours.outputs(raw):
             forms.insert(0, Case(neighbours.refitted(Case(raw.tensors, ()), grid).tensors, raw.calls))
         for form in map(Case.tidied, forms):
-            if form not in seen and size(form) < limit and is_valid(form) is valid:
+            if form not in seen and size(form) < limit and is_valid(form) is valid and not _strays(form, case):
                 seen.add(form)
                 yield form
         seen.add(raw)
+
+
+def _strays(form: Case, case: Case) -> bool:
+    """No device can be asked to check the values of indices, so a mistake must not turn into one of those."""
+    return plan(form)[-1].invalid == INDICES != plan(case)[-1].invalid
 
 
 def fewer_calls(case: Case) -> Iterator[Case]:

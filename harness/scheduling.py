@@ -9,6 +9,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ttconform.internals import send_items
+
 ATTEMPTS = 2  # an item that has cost two workers may well cost all
 
 
@@ -103,4 +105,4 @@ class Scheduler:
                     continue
                 self._running[node] = self.pending.popleft()
                 with contextlib.suppress(OSError):  # xdist is about to tell of its death
-                    node.send_runtest_some([index, index])
+                    send_items(node, [index, index])

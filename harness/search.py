@@ -63,6 +63,8 @@ class Search:
         for case, fault in self.selector.structures(expired):
             judgement = self._confirm(case, fault) if fault else self._run(case)
             yield judgement
+            if judgement.verdict is Verdict.NOT_SIMULATED:
+                self.selector.unjudged()
             for variant in self.selector.variants(case):
                 if judgement.verdict not in (Verdict.PASS, Verdict.UNCHECKED) or plan(case)[-1].invalid:
                     break

@@ -60,11 +60,14 @@ class Selector:
         self._patterns = itertools.count(1)
         self._pools: dict[str, list[Waiting]] = {name: [] for name in TURNS}
         self._look: float = FIRST_LOOK
+        self._latest: set[object] = set()  # the kernels that the latest choice added
+        self._futile: set[object] = set()
         self._built: set[object] = set()
 
     def structures(self, expired: Callable[[], bool]) -> Iterator[tuple[Case, Judgement | None]]:
         """Each with the new fault that the screen shows, if that is why it is chosen."""
         for turn in itertools.cycle(TURNS):
+            self._latest = set()
             if turn == "unscreened":
                 yield next(self._drawn), None
                 continue
@@ -75,6 +78,10 @@ class Selector:
                     yield case, fault
             if pool := self._pools[turn] or self._pools["plain"]:
                 yield self._best(pool), None
+
+    def unjudged(self) -> None:
+        """The device could not judge the latest choice, so it gets no more of those kernels until all else is done."""
+        self._futile |= self._latest
 
     def variants(self, case: Case) -> Iterator[Case]:
         """More cases for the kernels that this one has built."""
@@ -117,7 +124,7 @@ class Selector:
     def _value(self, waiting: Waiting) -> float:
         """What is new in it, for its cost. What the documentation promises comes first."""
         worth = sum(1 / (1 + self.covered[feature]) ** 2 for feature in waiting.covers)
-        return worth / self._cost(waiting) / (1 + waiting.excluded)
+        return worth / self._cost(waiting) / (1 + waiting.excluded + 8 * bool(self._futile & waiting.needs.keys()))
 
     def _cost(self, waiting: Waiting) -> float:
         return waiting.overhead + sum(count for key, count in waiting.needs.items() if key not in self._built)
@@ -128,5 +135,6 @@ class Selector:
         self.fresh = any(not self.covered[feature] for feature in best.covers)
         self.covered.update(best.covers)
         self._look = min(LOOK * self._cost(best), FIRST_LOOK)
-        self._built |= best.needs.keys() - {None}
+        self._latest = best.needs.keys() - self._built - {None}
+        self._built |= self._latest
         return best.case

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ttconform import messages
 from ttconform.cases import Stack
 from ttconform.devices import DeviceError, cache, card, choice, installed, leases
+from ttconform.internals import workers_have_started
 from ttconform.interrupts import Interrupts
 from ttconform.results import Results
 from ttconform.runner import Runner
@@ -49,8 +50,7 @@ class Session:
         from ttconform import controller
 
         settings = Settings.of(self.config.option, self.config.invocation_params.dir)
-        if getattr(self.config.pluginmanager.get_plugin("dsession"), "nodemanager", None):
-            # The workers have started without us.
+        if workers_have_started(self.config):
             self._report(replace(settings, started=psutil.Process().create_time()), self._expected(settings))
         else:
             settings, expected = controller.survey(self.config, settings)

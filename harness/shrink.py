@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from ttconform import reduce
 from ttconform.bench import Bench
-from ttconform.cases import TILE, Case, Judgement, Symptom, Values, Verdict
-from ttconform.cases.sharding import kind
+from ttconform.cases import TILE, Case, Judgement, Symptom, Tensor, Values, Verdict
+from ttconform.cases.sharding import shard_counts
 from ttconform.cases.values import materialise
 from ttconform.neighbours import inputs
 from ttconform.plan import plan, traits
@@ -164,7 +164,7 @@ class Shrinker:
     def _likeness(self, case: Case) -> object:
         if case not in self._likenesses:
             contents = repr(
-                [(tensor.values, tensor.padding, tensor.dtype, kind(tensor.memory)) for tensor in case.tensors.values()]
+                [(tensor.values, tensor.padding, tensor.dtype, _spread(tensor)) for tensor in case.tensors.values()]
             )
             self._likenesses[case] = (self._screen(case)[1], traits(case, len(plan(case)) - 1), contents)
         return self._likenesses[case]
@@ -178,6 +178,11 @@ class Shrinker:
 
     def _counts(self, case: Case, judgement: Judgement) -> bool:
         return judgement.symptom == self.symptom and self.wanted(case, judgement)
+
+
+def _spread(tensor: Tensor) -> object:
+    spec = tensor.memory
+    return spec if isinstance(spec, str) else (spec.sharded, [count > 1 for count in shard_counts(spec, tensor)])
 
 
 def _covers(large: Case, small: Case) -> bool:

@@ -1,6 +1,7 @@
 """What becomes of each fault that a search meets: it is excused, folded into a finding, or shrunk into a new one."""
 
 import contextlib
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -110,6 +111,7 @@ class Triage:
                     new.judgement, message=f"{new.judgement.message} (not saved as {path}: {error.strerror})"
                 )
                 path = pending
+                self._save(new)
             judgement, status = new.judgement, "flaky" if new.status == "flaky" else "new"
             found.append(
                 Finding(
@@ -120,6 +122,7 @@ class Triage:
                     message=judgement.message,
                     misses=judgement.misses,
                     hits=new.hits,
+                    saved=os.path.exists(path),
                 )
             )
         return [*found, *self._met.values()]

@@ -78,8 +78,7 @@ def loss(power: int) -> Callable[..., Tensor]:
 
 
 def bcast(a: Tensor, b: Tensor, math_op: str, dim: str) -> Tensor:
-    """ttnn reads only the first row or column of `b`, whatever its size."""
     axes = dim.rpartition(".")[2]
-    require(a.dim() > 1 and b.dim() > 1, "two dimensions")
-    b = b[..., : 1 if "H" in axes else None, : 1 if "W" in axes else None]
+    if a.dim() != 4 or b.shape[2:] != (1 if "H" in axes else a.shape[2], 1 if "W" in axes else a.shape[3]):
+        raise NotImplementedError("the second tensor is one row or column as long as the first's")
     return {"ADD": torch.add, "SUB": torch.sub, "MUL": torch.mul}[math_op.rpartition(".")[2]](a, b.expand(a.shape))

@@ -14,7 +14,7 @@ from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute
 from ttconform.cases.model import leaves, map_leaves
 from ttconform.oracles.formats import HUGE, TINY, storing, ulp, working_precision
 
-PLAIN = ("ramp", "noise", "small", "positive", "negative")
+PLAIN = ("ramp", "noise", "small", "positive", "negative")  # the patterns that every model holds for
 # Significant bits of its two operands that the matrix engine multiplies at each fidelity.
 FIDELITY = {"LoFi": (5, 7), "HiFi2": (10, 7), "HiFi3": (10, 11), "HiFi4": (10, 11)}
 

@@ -83,7 +83,12 @@ def batch_norm(
 def planes(x: Tensor, batch: int, height: int, width: int, channels: int) -> Tensor:
     """torch's form of an image, which ttnn takes whole or with its pixels in one dimension."""
     require(x.dim() > 1 and x.shape[-1] == channels, "as many channels as are named")
-    return x.double().reshape(batch, height, width, channels).permute(0, 3, 1, 2)
+    image = x.double().reshape(batch, height, width, channels)
+    if x.squeeze().shape not in (image.squeeze().shape, image.flatten(0, 2).squeeze().shape) or (
+        x.shape[-2] not in (width, batch * height * width)
+    ):
+        raise NotImplementedError("an image is [N, H, W, C] or [1, 1, NHW, C]")
+    return image.permute(0, 3, 1, 2)
 
 
 def pixels(x: Tensor) -> Tensor:
@@ -105,6 +110,8 @@ def conv2d(
     **window: Any,
 ) -> Tensor:
     require(tuple(weight_tensor.shape[2:]) == tuple(kernel_size), "weights of the kernel's size")
+    if bias_tensor is not None and bias_tensor.shape[:-1] != (1, 1, 1):
+        raise NotImplementedError("a bias is [1, 1, 1, C]")
     convolve = F.conv_transpose2d if transposed else F.conv2d
     image = planes(input_tensor, batch_size, input_height, input_width, in_channels)
     result = convolve(image, weight_tensor.double(), None if bias_tensor is None else bias_tensor.flatten(), **window)
@@ -182,6 +189,10 @@ def attention(
 ) -> Tensor:
     require(q.dim() == k.dim() == v.dim() == 4 and k.shape[:3] == v.shape[:3], "keys and values that pair up")
     require(k.shape[1] > 0 and q.shape[1] % k.shape[1] == 0, "heads that share keys evenly")
+    if q.shape[0] != k.shape[0] or (
+        attn_mask is not None and attn_mask.shape[-2:] == (1, 1) != (q.shape[2], k.shape[2])
+    ):
+        raise NotImplementedError("ttnn's documentation broadcasts only a mask's batch and heads")
     require(attn_mask is None or not is_causal, "either a mask or is_causal")
     k, v = (tensor.double().repeat_interleave(q.shape[1] // k.shape[1], 1) for tensor in (k, v))
     return F.scaled_dot_product_attention(q.double(), k, v, attn_mask, is_causal=is_causal, scale=scale)

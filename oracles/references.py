@@ -209,6 +209,8 @@ def embedding(index: Tensor, weight: Tensor, layout: object = None) -> Tensor:
 
 def embedding_bw(index: Tensor, weight: Tensor, grad: Tensor) -> Tensor:
     require(weight.dim() == 2 and grad.shape[-1:] == weight.shape[1:], "a gradient as wide as the weights")
+    if grad.shape[:-2] != (1, 1):
+        raise NotImplementedError("a gradient is [1, 1, tokens, width]")
     rows = grad.double().flatten(0, -2)
     return torch.zeros(weight.shape, dtype=torch.float64).index_add(0, index.flatten(), rows)[None, None]
 

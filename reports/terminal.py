@@ -51,7 +51,10 @@ def finding(found: Finding, stack: Stack) -> str:
         lines.append("flaky: it did not recur in a new process; the file holds the calls before it")
     if record.accepted and record.accepted.fixed_in:
         lines.append(f"this was recorded as fixed in ttnn {record.accepted.fixed_in}")
-    lines.append(f"saved {path}    replay: ttconform replay {shlex.quote(path)}")
+    if found.saved:
+        lines.append(f"saved {path}    replay: ttconform replay {shlex.quote(path)}")
+    else:
+        lines += ["no folder could take its file, so here is the text:", *map(wording.plain, found.text.splitlines())]
     return "\n  ".join(lines)
 
 

@@ -130,7 +130,7 @@ def unlike_batches(call: Bound) -> bool:
 
 @op(
     formulas.bcast,
-    within=ulps(1, bits=8),
+    within=ulps(2, bits=8),  # the matrix engine rounds a product in each of four phases
     options=ELEMENTWISE,
     limits=[
         takes("must have BFLOAT16 data type", dtypes=["bfloat16"], ranks=[4]),

@@ -8,10 +8,11 @@ import torch
 from hypothesis.strategies import DrawFn
 
 import ttconform
-from ttconform import Tensor
+from ttconform import Limit, Tensor
 from ttconform.cases import DEVICE, Bound, Compute
 from ttconform.oracles import Model, Problem, accumulation, networks, regrouped
 from ttconform.strategies import chance, pick, tensors
+from ttconform.vocabulary import EXACT_FLOATS
 
 op = functools.partial(ttconform.op, l1_small=2**15, effort=1 / 2, layout=None)
 SIDES = (1, 2, 3, 4, 5, 7, 8, 8, 9, 16, 17, 32)
@@ -69,7 +70,14 @@ def taps(problem: Problem) -> int:
 
 
 convolved = accumulation(taps, default=lambda _: Compute(fp32=False), passes=lambda p: 1 + ("bias_tensor" in p.kwargs))
-conv = functools.partial(op, within=convolved, options=("memory_config", "dtype", "compute_config"), family="conv")
+HOST_ROWS = Limit(
+    "weights and bias on the host are row-major",
+    lambda call: any(t.layout != "row_major" or t.dtype not in EXACT_FLOATS for t in call.inputs[1:]),
+    "the docstring of ttnn.conv2d",
+)
+conv = functools.partial(
+    op, within=convolved, limits=[HOST_ROWS], options=("memory_config", "dtype", "compute_config"), family="conv"
+)
 test_conv2d = conv(networks.conv2d, name="conv2d", effort=1)(convolution)
 
 

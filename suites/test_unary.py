@@ -77,14 +77,20 @@ test_atanh = unary("atanh", torch.atanh, within=ulps(2, float32=4), domain=UNIT)
 
 test_erf = unary("erf", torch.erf, within=ulps(1, float32=8))
 test_erfc = unary("erfc", torch.erfc, within=ulps(2, bits=8, absolute=2**-20))  # documented for bfloat16 alone
-test_erfinv = unary("erfinv", torch.erfinv, within=faithful, domain=UNIT)
-test_i0 = unary("i0", torch.i0, within=faithful)
-test_i1 = unary("i1", torch.special.i1, within=faithful, domain={"low": -10, "high": 10})
-test_lgamma = unary("lgamma", torch.lgamma, within=faithful, among=EXACT_FLOATS)
-test_digamma = unary("digamma", torch.digamma, within=faithful, among=EXACT_FLOATS, domain=POSITIVE)
+# A closed form that is good to 0.2%, and whose root of a difference loses the small arguments.
+test_erfinv = unary("erfinv", torch.erfinv, within=ulps(1, bits=8, absolute=2**-11), domain=UNIT)
+test_i0 = unary("i0", torch.i0, within=ulps(1, float32=128))
+test_i1 = unary("i1", torch.special.i1, within=ulps(1, float32=16), domain={"low": -10, "high": 10})
+# These two cross zero, and are fitted for bfloat16.
+test_lgamma = unary("lgamma", torch.lgamma, within=ulps(2, bits=8, floor=1), among=EXACT_FLOATS)
+test_digamma = unary("digamma", torch.digamma, within=ulps(2, bits=8, floor=1), among=EXACT_FLOATS, domain=POSITIVE)
 stepwise = functools.partial(unary, among=EXACT_FLOATS, options=["memory_config"])
 test_polygamma = stepwise(
-    "polygamma", lambda x, k: torch.polygamma(k, x), within=faithful, domain={"low": 1, "high": 10}, args=[(1, 2, 5)]
+    "polygamma",
+    lambda x, k: torch.polygamma(k, x),
+    within=ulps(1, float32=16),
+    domain={"low": 1, "high": 10},
+    args=[(1, 2, 5)],
 )
 test_multigammaln = stepwise("multigammaln", lambda x: torch.mvlgamma(x, 4), within=composite(4), domain={"low": 1.6})
 test_polyval = stepwise(

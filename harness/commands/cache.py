@@ -7,9 +7,9 @@ from ttconform import cli
 from ttconform.devices import cache
 
 PARTS = {
-    "kernels": "compiled kernels",
+    "kernels": "compiled kernels and headers",
     "coverage": "what runs with a budget have covered",
-    "roots": "links and precompiled headers",
+    "roots": "links, and the compiler's front",
     "sfpi": "the compiler (downloaded)",
     "ttsim": "the simulator (downloaded)",
 }
@@ -30,6 +30,7 @@ def main(given: argparse.Namespace) -> int:
             for part in PARTS:
                 if (given.downloads or part not in DOWNLOADS) and (cache.folder() / part).exists():
                     shutil.rmtree(cache.folder() / part)
+            cache.link_to(cache.folder()).unlink(missing_ok=True)
     print(f"{cache.folder()} (kernels are capped at {cache.cap() / 1e9:g} GB)")
     for part, text in PARTS.items():
         print(f"{cache.size(cache.folder() / part) / 1e6:8.0f} MB  {part:9} {text}")

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
+from ttconform import options
 from ttconform.cases.reading import BadFile
 from ttconform.commands.common import open_bench
-from ttconform.devices import CHIPS, KINDS, installed
+from ttconform.devices import KINDS, installed
 from ttconform.reports import changes, files
 from ttconform.reports.record import Record
 
@@ -27,7 +28,7 @@ def main(given: argparse.Namespace) -> int:
 def _replayed(old: Record, new: Record) -> tuple[set[str], set[str]]:
     """The digests of the old cases that show no fault on the new stack, and of those that still fail."""
     stack = new.stack
-    if stack.ttnn != installed.version() or stack.device not in KINDS or stack.chip not in CHIPS:
+    if stack.ttnn != installed.version() or stack.device not in KINDS or stack.chip not in options.CHIPS:
         raise BadFile(f"--replay needs the stack of NEW ({stack}), but ttnn {installed.version()} is installed")
     bench = open_bench(argparse.Namespace(tt_device=stack.device, tt_chip=stack.chip))
     if bench.stack != stack:

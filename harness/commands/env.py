@@ -13,7 +13,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(given: argparse.Namespace) -> int:
     target = choose(options.value(given, "device"), options.value(given, "chip"))
-    own = {"TT_METAL_CACHE": str(cache.folder() / "kernels" / cache.name("dry", target.chip))}
+    own = {"TT_METAL_CACHE": cache.plain(cache.folder() / "kernels" / cache.name("dry", target.chip))}
     for name, value in (spawner.CLOSED | own | target.environment).items():
         print(f"export {name}={shlex.quote(value)}" if value else f"unset {name}")
     return 0

@@ -1,0 +1,24 @@
+"""`ttconform faults`."""
+
+import argparse
+from pathlib import Path
+
+from packaging.version import Version
+
+from ttconform import options
+from ttconform.cases import reading
+from ttconform.devices import installed
+from ttconform.reports import catalogue
+from ttconform.settings import SHIPPED
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--release", type=Version, help="of ttnn (default: the installed one)")
+    options.add_regressions(parser.add_argument)
+
+
+def main(given: argparse.Namespace) -> int:
+    folders = (SHIPPED, Path(options.value(given, "regressions")))
+    files = {path.name: reading.read(path)[1] for folder in folders for path in folder.rglob("*.toml")}
+    print(catalogue.render(files, given.release or Version(installed.version())), end="")
+    return 0
