@@ -43,6 +43,7 @@ def read(tmp_path, text, encoding="utf-8"):
         ("row_major", "ttnn.ROW_MAJOR_LAYOUT"),
         ("row_major", "Row-Major"),
         ('"permute"', '"ttnn.permute"'),
+        ('"permute"', '"TTNN.Permute"'),
         ('{ memory = "l1" }', '"ttnn.L1_MEMORY_CONFIG"'),
     ],
 )

@@ -1,12 +1,17 @@
 """The examples in the manual work, and it names what there is."""
 
+import os
 import re
+import sys
 from pathlib import Path
 
+import pytest
+
 from ttconform import cli, options
-from ttconform.cases import reading
+from ttconform.cases import atomic, reading
 from ttconform.declaration import declared
 from ttconform.profiles import CASES
+from ttconform.settings import SHIPPED
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
@@ -16,11 +21,39 @@ def example(page, language):
     return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
 
 
+def commands(page):
+    """The lines of its code blocks that start ttconform or follow from it, but for those that need a card."""
+    text = page.read_text().replace("\\\n", "")
+    blocks = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL) + re.findall(r"(?m)^(?:    |\$ )(\S.*)", text))
+    lines = re.findall(r"(?m)^(?:\w+/bin/)?((?:ttconform|ops=|eval|python repro).*)", blocks)
+    lines.sort(key=text.index)
+    return [line for line in lines if "--tt-device card" not in line]
+
+
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_the_commands_of_the_manual_run(ttconform, sim, page):
+    """Searches are cut short, and a shipped fault stands in for each file that the page names."""
+    lines = commands(page)
+    (ttconform.folder / "tests").symlink_to(ROOT / "tests")
+    for name in re.findall(r"(?<=\s)[\w/-]+\.toml", "\n".join(lines)):
+        atomic.write(ttconform.folder / name, (SHIPPED / "permute_repeated_dim.toml").read_text())
+    env = {
+        "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
+        "PYTEST_ADDOPTS": "-k 'test_neg or test_sum' --tt-cases=1",
+    }
+    script = "".join(f'{line}\necho "exit $?" >&2\n' for line in lines)
+    done = ttconform.call("/bin/sh", "-c", script, env=env)
+    codes = re.findall(r"(?m)^exit (\d+)$", done.stderr)
+    assert len(codes) == len(lines) and set(codes) <= {"0", "1", "125"}, (lines, done.stderr, done.stdout)
+    assert "ttconform/" not in "".join(re.findall(r'File ".*', done.stderr)) and "usage:" not in done.stderr
+
+
 def test_the_ops_of_the_manual_are_searched(ttconform):
-    (ttconform.folder / "test_own.py").write_text(example("adding-an-op.md", "python"))
+    examples = re.findall("```python\n(.*?)```", (ROOT / "docs/adding-an-op.md").read_text(), re.DOTALL)
+    (ttconform.folder / "test_own.py").write_text("\n".join(examples))
     done = ttconform.call("pytest", "--tt-device", "dry", "--tt-cases", "40")
     assert done.returncode in (0, 1), done.stdout
-    assert ttconform.summary()["ops"] == ["sqrt", "unsqueeze"]
+    assert ttconform.summary()["ops"] == ["attention_scores", "moreh_abs_pow", "moreh_cumsum"]
     assert ttconform.summary()["cases"]["unchecked"] > 50
 
 

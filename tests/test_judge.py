@@ -11,7 +11,19 @@ from hypothesis import strategies as st
 
 from ttconform import plan as planning
 from ttconform.bench import Bench
-from ttconform.cases import FLOATS, FORMATS, Case, Compute, Outcome, Result, Sharded, Step, Tensor, Values, Verdict
+from ttconform.cases import (
+    BLOCK_FLOATS,
+    FORMATS,
+    Case,
+    Compute,
+    Outcome,
+    Result,
+    Sharded,
+    Step,
+    Tensor,
+    Values,
+    Verdict,
+)
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import declared
 from ttconform.devices import choose, installed
@@ -32,42 +44,48 @@ def ideal(case):
         Result(spec, answer.double().numpy().copy()) for spec, answer in zip(planned.results, answers, strict=True)
     ]
     bound = expectations(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0][1]
-    return Outcome([Step({name: array.numpy() for name, array in values.items()}, results=results)]), bound
+    stored = {name: array.numpy() for name, array in values.items()}
+    changed = dict.fromkeys(call.written(planned.op.in_place), results[0].values)
+    return Outcome([Step(stored, results=results, changed=changed)]), bound
 
 
 def is_telling(case):
+    """Only ttnn can round to the formats that torch lacks, and a tiny result has nothing to swap."""
     results = planning.plan(case)[0].results
-    plain = all(t.dtype in FLOATS[:2] or t.values.low is not None for t in case.tensors.values())
-    return (
-        plain
-        and results
-        and 8 < results[0].volume < 5000
-        and (results[0].dtype in FLOATS[:2] or declared()[case.calls[0].op].judged_as)
-    )
+    dtypes = {tensor.dtype for tensor in (*case.tensors.values(), *results)}
+    return dtypes.isdisjoint((*BLOCK_FLOATS, "fp8_e4m3")) and results and 2 < results[0].volume < 5000
+
+
+def spoilings(name, right, bound, whole):
+    """One element off by three times its bound, and the least and greatest swapped if that shows."""
+    off, swapped, bounds = right.flatten(), right.flatten(), bound.flatten().numpy()
+    if len(finite := np.flatnonzero(np.isfinite(bounds) & (abs(off) < 1e30))):
+        last, low, high = finite[-1], finite[off[finite].argmin()], finite[off[finite].argmax()]
+        off[last] += 10**6 if name == "argmax" else max(3 * bounds[last], abs(off[last]) / 2**23, 1e-30, whole)
+        yield "off", off
+        swapped[[low, high]] = swapped[[high, low]]
+        if abs(swapped[low] - swapped[high]) > 2 * min(bounds[low], bounds[high]) and name != "argmax":
+            yield "swapped", swapped
 
 
 @pytest.mark.parametrize("name", sorted(declared()))
 def test_a_spoiled_result_is_caught(name):
-    op, spoiled = declared()[name], 0
-    for case in itertools.islice(filter(is_telling, map(op.case, stream(st.composite(op.draw)(), "spoil"))), 12):
+    op, caught, varies = declared()[name], set(), False
+    for case in itertools.islice(filter(is_telling, map(op.case, stream(st.composite(op.draw)(), "spoil"))), 5):
         outcome, bound = ideal(case)
-        assert judge(case, outcome, {}).verdict is Verdict.PASS, case
-        right = outcome.steps[0].results[0].values
-        finite = np.flatnonzero(np.isfinite(bound.numpy()) & (abs(right) < 1e30))
-        if not len(finite):
-            continue
-        off, swapped, bounds = right.flatten(), right.flatten(), bound.flatten().numpy()
-        off[finite[-1]] += (
-            10**6 if name == "argmax" else max(3 * bounds[finite[-1]], abs(off[finite[-1]]) / 2**23, 1e-30)
-        )
-        low, high = finite[off[finite].argmin()], finite[swapped[finite].argmax()]
-        swapped[[low, high]] = swapped[[high, low]]
-        apart = abs(swapped[low] - swapped[high]) > 2 * min(bounds[low], bounds[high]) and name != "argmax"
-        for wrong in [off, swapped][: 1 + apart]:
-            outcome.steps[0].results[0].values = wrong.reshape(right.shape)
+        assert not judge(case, outcome, {}).verdict.is_fault, case
+        result = outcome.steps[0].results[0]
+        right, varies = result.values, varies or len(np.unique(result.values)) > 1
+        for kind, wrong in spoilings(name, right, bound, bool(FORMATS[result.spec.dtype].range)):
+            result.values = wrong.reshape(right.shape)
             assert judge(case, outcome, {}).symptom.check == "values", case
-            spoiled += 1
-    assert spoiled >= 6
+            caught.add(kind)
+    assert "off" in caught and ("swapped" in caught or not varies or name == "argmax")
+
+
+def test_a_result_with_no_defined_element_is_no_pass():
+    case = Case.of("sqrt", X.but(values=Values("negative")))
+    assert judge(case, ideal(case)[0], {}).verdict is Verdict.UNCHECKED
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,14 @@ def test_a_file_excuses_its_symptom_inside_its_scope(tmp_path, dry, tensor, excu
     assert bool(files.excuse(case, dry.run(case), dry.stack, dry.run)) is excused
 
 
+@pytest.mark.parametrize(("ops", "excused"), [((), False), (("neg",), False), (("sin",), True), (("@unary",), True)])
+def test_it_speaks_for_the_ops_that_it_names(tmp_path, dry, ops, excused):
+    own, other = (Case.of(op, X, output_tensor=X.but(shape=(1, 1))) for op in ("cos", "sin"))
+    seen = Seen.of(dry.run(own), dry.stack, dry=True, scope=Scope())
+    (tmp_path / "fault.toml").write_text(writing.dumps(CaseFile(own, seen=seen, accepted=Accepted(Scope(), ops=ops))))
+    assert bool(Known([tmp_path]).excuse(other, dry.run(other), dry.stack, dry.run)) is excused
+
+
 def test_it_excuses_no_other_symptom(tmp_path, dry):
     case = Case.of("permute", Tensor((0, 1), "bfloat16", "row_major"), (1, 0))
     assert dry.run(case).verdict.is_fault
