@@ -12,7 +12,7 @@ from watch import Watch
 from ttconform import triage
 from ttconform.declaration import declared
 
-SECONDS = 1.5  # of searching each op
+SECONDS = 2.5  # of searching each op
 
 
 def rate(plain: bool, seed: int, out: Path) -> float:

@@ -23,7 +23,7 @@ from ttconform.cases import TILE, Case, Judgement, Values, Verdict
 from ttconform.declaration import declared
 from ttconform.devices import installed
 from ttconform.drawing import stream
-from ttconform.judge import expectations
+from ttconform.judge import as_tensor, expectations
 from ttconform.triage import Triage
 
 CASES = 720  # for the search: three times the `ci` profile
@@ -107,7 +107,7 @@ def correlates(case: Case, bench: Bench) -> bool:
     if outcome.stop:
         return False
     step = outcome.steps[0]
-    values = {name: torch.from_numpy(array) for name, array in step.stored.items()}
+    values = {name: as_tensor(array) for name, array in step.stored.items()}
     dtypes = [result.spec.dtype for result in step.results]
     expected = expectations(planned.op, case.calls[0], planned.call, values, dtypes)[0][0].flatten()
     got = torch.from_numpy(step.results[0].values).double().flatten()

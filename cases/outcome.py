@@ -34,7 +34,7 @@ class Facts(Struct, frozen=True):
 
 class Result(Struct):
     spec: Tensor  # of sharded memory, the kind and the buffer are exact
-    values: Any = None  # a float64 or int64 array; None where the device computes none
+    values: Any = None  # an array of floats or of int64; None where the device computes none
 
 
 class Step(Struct):

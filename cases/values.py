@@ -16,8 +16,8 @@ def hashed(count: int, seed: int) -> torch.Tensor:
     """32 well-mixed bits for each index."""
     bits = (torch.arange(count) + (seed * 0x9E3779B1 + 0x7F4A7C15) % 2**32) & 0xFFFFFFFF
     for _ in range(3):
-        bits = ((bits ^ (bits >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
-    return bits ^ (bits >> 16)
+        bits.bitwise_xor_(bits >> 16).mul_(0x45D9F3B).bitwise_and_(0xFFFFFFFF)
+    return bits.bitwise_xor_(bits >> 16)
 
 
 def float_pattern(name: str, count: int, seed: int) -> torch.Tensor:
@@ -29,13 +29,11 @@ def float_pattern(name: str, count: int, seed: int) -> torch.Tensor:
     if name == "sparse":
         return ((bits % 8 == 0).long() - (bits % 8 == 1).long()).double()
     reach = {"wide": 20, "extreme": 126}.get(name, 2)
-    exponent = 127 - reach + (bits >> 24) * 2 * reach // 256
+    exponent = ((bits >> 24).mul_(2 * reach) >> 8).add_(127 - reach)
     if name in ("positive", "negative"):
         exponent = torch.full_like(bits, 127)
-    size = ((exponent << 23) | (bits & 0x7FFFFF)).int().view(torch.float32).double()
-    if name in ("positive", "negative"):
-        return size if name == "positive" else -size
-    values = torch.where(bits & 0x800000 > 0, -size, size)
+    sign = {"positive": 0, "negative": 1 << 31}.get(name, (bits & 0x800000) << 8)
+    values = ((exponent << 23) | (bits & 0x7FFFFF) | sign).int().view(torch.float32).double()
     odd = {"infinite": [math.inf, -math.inf], "special": [math.inf, -math.inf, math.nan, 0.0, -0.0, 2.0**-130]}
     if name not in odd:
         return values

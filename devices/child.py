@@ -134,4 +134,4 @@ class Run:
 
 
 def _same(a: Any, b: Any) -> bool:
-    return a is not None and b is not None and (a.tobytes() == b.tobytes() or np.array_equal(a, b, equal_nan=True))
+    return a is not None and b is not None and (np.array_equal(a, b) or np.array_equal(a, b, equal_nan=True))

@@ -92,9 +92,10 @@ def describe(tensor: Any) -> Tensor:
 
 
 def read(tensor: Any) -> Any:
-    """The values as an array, or None if the tensor has been freed."""
+    """The values as an array, or None if the tensor has been freed. float32 holds every float that ttnn has."""
     if isinstance(tensor, torch.Tensor):
         return (tensor.double() if tensor.is_floating_point() else tensor.long()).numpy().copy()
     if not tensor.is_allocated():
         return None
-    return widened(ttnn.to_torch(tensor), tensor.dtype.name.lower()).numpy()
+    values = ttnn.to_torch(tensor)
+    return (values.float() if values.is_floating_point() else widened(values, tensor.dtype.name.lower())).numpy()

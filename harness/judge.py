@@ -41,17 +41,23 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
             assert outcome.stop
             return replace(_stopped(outcome.stop, planned, bound, docs), call=index)
         step = outcome.steps[index]
-        values |= {name: torch.from_numpy(array) for name, array in step.stored.items()}
+        values |= {name: as_tensor(array) for name, array in step.stored.items()}
         judgement = _answered(call, planned, bound, step, values)
         if judgement.verdict.is_fault:
             return replace(judgement, call=index)
         error, unchecked = max(error, judgement.error), unchecked or judgement.message
-        values |= {name: torch.from_numpy(array) for name, array in step.changed.items() if array is not None}
+        values |= {name: as_tensor(array) for name, array in step.changed.items() if array is not None}
         if call.result and step.results:
             specs[call.result] = step.results[0].spec
             if step.results[0].values is not None:
-                values[call.result] = torch.from_numpy(step.results[0].values)
+                values[call.result] = as_tensor(step.results[0].values)
     return Judgement(Symptom(Verdict.UNCHECKED if unchecked else Verdict.PASS, call.op), unchecked, index, error=error)
+
+
+def as_tensor(array: Any) -> torch.Tensor:
+    """A device's values as a reference takes them."""
+    tensor = torch.from_numpy(array)
+    return tensor.double() if tensor.is_floating_point() else tensor
 
 
 def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]) -> Judgement:
@@ -160,11 +166,17 @@ def expectations(
     return found
 
 
+def _answers(op: Op, call: Call, values: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:
+    return [answer.double() for answer in planning.reference_of(op, *planning.arguments(call, values))]
+
+
 def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, torch.Tensor]) -> Judgement:
     results = [torch.from_numpy(result.values).double() for result in step.results]
     if op.judged_as:
         args, kwargs = planning.arguments(call, values)
         results = op.judged_as(results, *args, **kwargs)
+    elif op.within.moves and all(map(torch.equal, results, _answers(op, call, values))):
+        return Judgement(Symptom(Verdict.PASS, op.name))  # as is usual, so the bounds need not be worked out
     error = 0.0
     wanted = expectations(op, call, bound, values, [result.spec.dtype for result in step.results])
     for index, (got, (expected, allowed)) in enumerate(zip(results, wanted, strict=True)):

@@ -9,7 +9,7 @@ from ttconform import plan as planning
 from ttconform.bench import Bench
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Call, Case, CaseFile, Tensor, Verdict
 from ttconform.cases.values import materialise, widened
-from ttconform.judge import expectations
+from ttconform.judge import as_tensor, expectations
 from ttconform.oracles.compare import acceptable
 from ttconform.oracles.formats import HUGE
 from ttconform.plan import Planned
@@ -87,5 +87,5 @@ def _stored(tensor: Tensor, bench: Bench) -> torch.Tensor:
     if tensor.dtype in (*BLOCK_FLOATS, "fp8_e4m3") and tensor.volume and tensor.memory != "torch":
         case = Case.of("to_torch", tensor.but(memory="host"))
         for step in bench.screen.run(case, [()], patience=10).steps:
-            return torch.from_numpy(step.stored["x"])
+            return as_tensor(step.stored["x"])
     return widened(materialise(tensor), tensor.dtype)

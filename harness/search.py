@@ -15,7 +15,7 @@ from ttconform.selection import MOST_STORED, Selector
 from ttconform.triage import Triage
 from ttconform.twists import cases_of, checked
 
-DISPATCHED = 32  # on the dry device, one case in so many is dispatched in full
+DISPATCHED = 100  # on the dry device, one case in so many is dispatched in full
 
 
 class Search:

@@ -36,7 +36,7 @@ def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, m
         return Comparison(0.0)
     distance = (got - expected).abs()
     if bool((distance <= bound).all()):
-        return Comparison(float((distance / bound).nan_to_num(0.0).max()))
+        return Comparison(float(distance.div_(bound).nan_to_num_(0.0).max()))
     wrong = ~acceptable(got, expected, bound, moves)
     share = (distance / bound).nan_to_num(math.inf, math.inf)
     if not wrong.any():

@@ -10,12 +10,13 @@ from ttconform.cases.dtypes import BLOCK, BLOCK_FLOATS, FORMATS
 TINY = 2.0**-126  # the least normal number; the compute engines flush anything smaller to zero
 HUGE = 2.0**126  # the hardware promises no infinity on overflow, only a number as large as this
 OVERFLOW = 2.0**128 * (1 - 2.0**-8)
+EXPONENT = 0x7FF << 52  # its bits in a float64
 
 
 def ulp(values: torch.Tensor, precision: int) -> torch.Tensor:
     """The spacing of floats with so many significant bits, at each value."""
-    exponent = torch.frexp(values.abs().clamp(TINY, 2.0**128).nan_to_num(1.0)).exponent
-    return torch.exp2((exponent - precision).double())
+    sizes = values.double().abs().clamp_(TINY, 2.0**128).nan_to_num_(1.0)
+    return sizes.view(torch.int64).bitwise_and_(EXPONENT).view(torch.float64).mul_(2.0 ** (1 - precision))
 
 
 def block_step(sizes: torch.Tensor, dtype: str) -> torch.Tensor:
@@ -39,8 +40,9 @@ def storing(expected: torch.Tensor, slack: torch.Tensor, dtype: str) -> torch.Te
     # To nearest, under any rule for ties, and perhaps by way of float32. An exact value has to stay exact.
     step = ulp(expected, spec.precision)
     half = step * (0.5 + 2.0 ** (spec.precision - 25) * (spec.precision < 24))
-    half = half.where((slack > 0) | (expected.fmod(step) != 0), 0)
-    return half.where(expected.abs() - slack >= TINY, half + TINY)
+    if not bool((slack > 0).all()):
+        half = half.where((slack > 0) | ((expected / step).frac() != 0), 0)
+    return half.add_(expected.abs().sub_(slack).ge(TINY).logical_not_(), alpha=TINY)
 
 
 def working_precision(dtype: str) -> int:

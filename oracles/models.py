@@ -126,7 +126,7 @@ def ulps(
             cut = inputs + (working_precision(spec.dtype) > precision or bool(FORMATS[spec.dtype].range))
             if cut:
                 error = error + _swing(problem, tensor, cut * ulp(tensor.double(), precision) * (tensor != 0))
-            if _broadcasts(tensor, expected):
+            if _broadcasts(tensor, expected) and not _is_ordinary(tensor):
                 defined = (tensor.abs() >= TINY) | (tensor == 0)
                 defined = defined & (tensor.isfinite() | (expected.isinf() & infinite))
                 error = error.where(defined, math.inf)
@@ -153,6 +153,11 @@ def differentiated(model: Model) -> Model:
         return model.slack(problem).where(derivative.abs() < HUGE, math.inf)
 
     return Model(slack, model.patterns)
+
+
+def _is_ordinary(tensor: torch.Tensor) -> bool:
+    least, most = torch.aminmax(tensor.abs())
+    return bool(least >= TINY and most < math.inf)
 
 
 def _broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:

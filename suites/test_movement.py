@@ -147,7 +147,8 @@ def test_split(draw: DrawFn) -> Any:
     if chance(draw, 3):
         first = max(draw(cuts(size)), min(size, 1))
         return x, [part for part in (first, size - first) if part] or [0], {"dim": dim}
-    return x, max(draw(cuts(size)), math.ceil(size / pick(draw, (2, 3, 4))), 1), {"dim": dim}
+    even = math.ceil(size / pick(draw, (2, 2, 3, 4)))
+    return x, max(even, draw(cuts(size)) * chance(draw, 3), 1), {"dim": dim}
 
 
 @op(references.repeated, within=regrouped)
