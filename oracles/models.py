@@ -146,11 +146,11 @@ def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
 
 
 def differentiated(model: Model) -> Model:
-    """For a gradient, which is the first input times a derivative: undefined where that is too large to hold."""
+    """For a gradient, which is the first input times a derivative: that may overflow, or be flushed to 0."""
 
     def slack(problem: Problem) -> torch.Tensor:
         derivative = problem.on(lambda x: torch.ones_like(x) if x is problem.inputs[0] else x)
-        return model.slack(problem).where(derivative.abs() < HUGE, math.inf)
+        return (model.slack(problem) + 4 * TINY * problem.inputs[0].abs()).where(derivative.abs() < HUGE, math.inf)
 
     return Model(slack, model.patterns)
 

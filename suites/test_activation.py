@@ -60,9 +60,9 @@ test_clamp = Op("clamp", between_limits, formulas.clamp, whole, ELEMENTWISE, fam
 test_clip = Op("clip", between_limits, formulas.clamp, whole, family="unary", effort=1 / 4)
 
 
-@op(formulas.prelu, within=rounded, family="binary", effort=1 / 4)
+@op(formulas.prelu, within=composite(1, inputs=0), family="binary", effort=1 / 4)
 def test_prelu(draw: DrawFn) -> Any:
-    x = draw(tensors(shapes(min_rank=2, min_size=1), dtypes=FLOATS[:3]))
+    x = draw(tensors(shapes(min_rank=2, min_size=1), dtypes=EXACT_FLOATS))
     return x, draw(tensors(x.shape[1:2], like=x)) if chance(draw, 2) else pick(draw, SLOPES)
 
 

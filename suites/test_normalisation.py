@@ -65,7 +65,8 @@ def masked_rows(draw: DrawFn) -> Any:
 def masked_scale(problem: Problem) -> torch.Tensor:
     """As for softmax, and the logits themselves are rounded twice."""
     logits, expected = networks.scaled_logits(*problem.args), problem.expected
-    reach = (logits.amax(-1, keepdim=True) - logits + 2 * logits.abs() + problem.inputs[-1].abs()) / 4
+    scaled = networks.scaled_logits(*problem.args[:2])
+    reach = (logits.amax(-1, keepdim=True) - logits + 2 * logits.abs() + (logits - scaled).abs()) / 4
     return expected * (1 + reach + (reach * expected).sum(-1, keepdim=True))
 
 
