@@ -82,8 +82,8 @@ def kernels(*parts: object) -> str:
 
 def size(path: Path) -> int:
     """Bytes on disk."""
-    paths = [os.path.join(top, file) for top, _, files in os.walk(path) for file in files] or [path] * path.is_file()
-    return sum(os.lstat(path).st_blocks * 512 for path in paths)
+    inside = (os.path.join(top, file) for top, _, files in os.walk(path) for file in files)
+    return sum(os.lstat(file).st_blocks * 512 for file in ([str(path)] if path.is_file() else inside))
 
 
 @contextlib.contextmanager

@@ -111,7 +111,7 @@ class Run:
         step.guards_intact = guards.intact(placed)
         if call.result and tensors:
             self.live[call.result], spec = tensors[0], step.results[0].spec
-            self.overhangs |= spec.on_device and math.prod(tensors[0].padded_shape) > math.prod(spec.plane)
+            self.overhangs |= spec.on_device and math.prod(self.live[call.result].padded_shape) > math.prod(spec.plane)
             if step.results[0].values is not None:
                 self.known[call.result] = step.results[0].values
         return step

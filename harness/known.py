@@ -97,7 +97,7 @@ class Known:
         """The accepted file that covers this fault, and whose own case still fails in the same way."""
         symptom = judgement.symptom
         of_family = replace(symptom, op=f"@{declared()[symptom.op].family}")
-        for file in (*self._by_symptom.get(symptom, ()), *self._by_symptom.get(of_family, ())):
+        for file in self._by_symptom.get(symptom, []) + self._by_symptom.get(of_family, []):
             accepted, own, seen = file.record.accepted, file.record.case, file.record.seen
             if not seen or not accepted or not file.excuses_on(stack):
                 continue

@@ -81,4 +81,5 @@ def bcast(a: Tensor, b: Tensor, math_op: str, dim: str) -> Tensor:
     axes = dim.rpartition(".")[2]
     if a.dim() != 4 or b.shape[2:] != (1 if "H" in axes else a.shape[2], 1 if "W" in axes else a.shape[3]):
         raise NotImplementedError("the second tensor is one row or column as long as the first's")
-    return {"ADD": torch.add, "SUB": torch.sub, "MUL": torch.mul}[math_op.rpartition(".")[2]](a, b.expand(a.shape))
+    b = b.expand(a.shape)
+    return a + b if math_op.endswith("ADD") else a - b if math_op.endswith("SUB") else a * b

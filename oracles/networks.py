@@ -51,7 +51,7 @@ def layer_norm(
 
 def grouped(x: Tensor, num_groups: int) -> Tensor:
     require(x.dim() == 4 and num_groups > 0 and x.shape[-1] % num_groups == 0, "channels that fill the groups")
-    return x.unflatten(-1, (num_groups, x.shape[-1] // num_groups))
+    return torch.unflatten(x, -1, (num_groups, x.shape[-1] // num_groups))
 
 
 def group_norm(x: Tensor, num_groups: int, inplace: bool, epsilon: float = 1e-12) -> Tensor:

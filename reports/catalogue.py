@@ -1,6 +1,6 @@
 """The known faults of a release, as a Markdown page."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from packaging.version import Version
 
@@ -8,14 +8,14 @@ from ttconform.cases import Accepted, CaseFile, Seen, Verdict
 from ttconform.reports import wording
 from ttconform.reports.markdown import cell
 
-SECTIONS = {
+ATTRIBUTES = ("shape", "dtype", "layout", "memory", "count")
+SECTIONS: dict[str, Callable[[Seen], bool]] = {
     "Wrong values, with no error": lambda seen: seen.verdict is Verdict.WRONG and seen.check not in ATTRIBUTES,
     "Wrong shape, dtype, layout or memory, with no error": lambda seen: seen.verdict is Verdict.WRONG,
     "Invalid calls that raise nothing": lambda seen: seen.verdict is Verdict.ACCEPTED,
     "Undefined behaviour, hangs and crashes": lambda seen: seen.verdict is not Verdict.REFUSED,
     "Errors on calls that the documentation allows": lambda seen: True,
 }
-ATTRIBUTES = ("shape", "dtype", "layout", "memory", "count")
 LONGEST = 170  # characters of a message
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
@@ -14,10 +13,10 @@ from ttconform.vocabulary import CONFIGURABLE
 
 DTYPES = ("bfloat16", "bfloat16", "bfloat8_b")
 LENGTHS = (32, 32, 64, 128, 160, 1, 17, 33, 100)
-SMALL = {"low": -2, "high": 2}
+SMALL: dict[str, Any] = {"low": -2, "high": 2}
 
 
-def attended(problem: Problem) -> torch.Tensor:
+def attended(problem: Problem) -> Any:
     """An error in a score is a relative one in its weight. The exponential adds 2**-3, as in a softmax."""
     q, k, v = problem.inputs[:3]
     config = problem.config(Compute("HiFi2", fp32=False, approximate=True))

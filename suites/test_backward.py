@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from hypothesis.strategies import DrawFn
 
 import ttconform
-from ttconform import op
+from ttconform import Limit, op
 from ttconform.oracles import composite, formulas, references, regrouped, selected
 from ttconform.oracles.formulas import of_tensors
 from ttconform.oracles.gradients import gradient
@@ -18,6 +18,7 @@ from ttconform.vocabulary import EXACT_FLOATS
 POSITIVE, UNIT = {"low": 2**-20}, {"low": -1, "high": 1}
 FACTORS = (2.0, -0.5, 3.0)
 SLOPES = (0.5, 2.0, 0.125)
+RENAMED = Limit("variant (", lambda call: "approximate" in call.kwargs)
 # A derivative that is constant between kinks is right to a rounding, and is judged at the kinks too.
 linear = functools.partial(ttconform.backward, within=composite(1, inputs=0), effort=1 / 8)
 # Any other is a formula of a few steps.
@@ -99,7 +100,7 @@ test_hardswish_bw = cancelling("hardswish", F.hardswish, within=composite(4, can
 test_sigmoid_bw = cancelling("sigmoid", torch.sigmoid)
 test_log_sigmoid_bw = cancelling("log_sigmoid", F.logsigmoid)
 test_silu_bw = cancelling("silu", F.silu)
-test_gelu_bw = cancelling("gelu", F.gelu, kwargs={"approximate": ("none", "tanh")})
+test_gelu_bw = cancelling("gelu", F.gelu, kwargs={"approximate": ("none", "tanh")}, limits=[RENAMED])
 test_tanhshrink_bw = cancelling("tanhshrink", F.tanhshrink)
 
 test_add_bw = linear("add", torch.add, inputs=2, scalar=FACTORS)

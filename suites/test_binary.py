@@ -10,7 +10,7 @@ import ttconform
 from ttconform import Limit, op
 from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY, takes
-from ttconform.oracles import composite, formulas, references, ulps
+from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
 from ttconform.oracles.formulas import of_tensors
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
 from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE, in_place
@@ -19,6 +19,7 @@ binary = functools.partial(ttconform.binary, effort=1 / 4)
 ternary = functools.partial(ttconform.ternary, effort=1 / 2)
 ANY = (*FLOATS, *WHOLE)
 PLACED = ["memory_config"]
+EXPONENTS = {"low": -126, "high": 126}  # past these, 2**b is out of range, in torch too
 FACTORS = (2.0, -0.5, 3.0)
 whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
 
@@ -39,12 +40,25 @@ test_addalpha = scaled("addalpha", lambda a, b, alpha: a + alpha * b, within=ulp
 test_subalpha = scaled("subalpha", lambda a, b, alpha: a - alpha * b, within=ulps(1, inputs=1))
 
 test_div_no_nan = binary("div_no_nan", formulas.div_no_nan, within=faithful, among=EXACT_FLOATS, options=PLACED)
-modulo = functools.partial(binary, within=ulps(1, inputs=1), among=(*FLOATS[:3], "int32"), zero=False)
-test_fmod = modulo("fmod", lambda a, b: torch.fmod(a.double(), b), options=PLACED, second={"low": 1})
-test_remainder = modulo("remainder", lambda a, b: torch.remainder(a.double(), b), second={"low": 1})
-# A quotient that is flushed to 0 has lost its sign, so divisors stay moderate.
+stepped = ulps(1, inputs=1)  # the result jumps, so an input's last place may decide it
+
+
+def wrapping(problem: Problem) -> torch.Tensor:
+    """A remainder that rounds up to the divisor may be given as 0."""
+    divisor = torch.as_tensor(problem.args[1]).double().abs()
+    return stepped.slack(problem) + divisor * (problem.expected.abs() > divisor * (1 - 2.0 ** (1 - problem.precision)))
+
+
+def flooring(problem: Problem) -> Any:
+    """A quotient that is flushed to 0 has lost its sign."""
+    return stepped.slack(problem) + ((problem.args[0] / problem.args[1]).abs() < 2.0**-125) * (problem.args[0] < 0)
+
+
+modulo = functools.partial(binary, among=(*FLOATS[:3], "int32"), zero=False, second={"low": 1})
+test_fmod = modulo("fmod", lambda a, b: torch.fmod(a.double(), b), within=stepped, options=PLACED)
+test_remainder = modulo("remainder", lambda a, b: a.double().remainder(b), within=Model(wrapping, stepped.patterns))
 test_floor_div = modulo(
-    "floor_div", lambda a, b: (a.double() / b).floor(), options=PLACED, second={"low": 1, "high": 2**20}
+    "floor_div", lambda a, b: (a.double() / b).floor(), within=Model(flooring, stepped.patterns), options=PLACED
 )
 
 floats = functools.partial(binary, among=FLOATS[:3])
@@ -52,7 +66,7 @@ test_atan2 = floats("atan2", torch.atan2, within=ulps(2, float32=4), scalar=Fals
 test_hypot = floats("hypot", torch.hypot, within=faithful, scalar=False, options=PLACED)
 test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0), second={"low": 2**-126})
 fused = functools.partial(binary, among=EXACT_FLOATS)
-test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=composite(2))
+test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=composite(2), second=EXPONENTS)
 test_ldexp_ = in_place(test_ldexp)
 test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=composite(2, floor=1))
 test_logaddexp_ = in_place(test_logaddexp)

@@ -31,7 +31,7 @@ def asked(call: Bound) -> Any:
 
 def to_anywhere(draw: DrawFn) -> Any:
     x = sharded(draw) if chance(draw, 2) else draw(tensors())
-    memory = draw(sharded_memories(x, COMMON) if x.volume and chance(draw, 2) else memories())
+    memory: Any = draw(sharded_memories(x, COMMON) if x.volume and chance(draw, 2) else memories())
     return x, {"memory_config": Placed(memory)}
 
 

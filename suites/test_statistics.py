@@ -84,7 +84,7 @@ def multiplied(problem: Problem) -> torch.Tensor:
 
 
 products = Model(lambda p: multiplied(p) + composite(0, inputs=0).slack(p), ("noise", "small", "positive", "negative"))
-NEAR_ONE = {"low": -2, "high": 2}
+NEAR_ONE: dict[str, Any] = {"low": -2, "high": 2}
 
 
 @op(
