@@ -35,7 +35,8 @@ class Device:
         self.mode = "screen" if screen else "dry" if target.kind == "dry" else "real"
         self.history: list[Case] = []  # the cases that the current process has run
         self._process: Process | None = None
-        self._l1_small = 0
+        self._lifetime = LIFETIME * (8 if screen else 1)
+        self._l1_small = self._unswept = 0
         self._name = uuid.uuid4().hex
         self._examining = self._interrupted = False
 
@@ -137,9 +138,11 @@ class Device:
         return "" if right and not step.garbled else "adding two tiles gives wrong values"
 
     def _attempt(self, case: Case, predicted: Sequence[Sequence[Tensor]], patience: float, forget: bool) -> Outcome:
-        if len(self.history) == LIFETIME * (8 if self.mode == "screen" else 1):
+        if len(self.history) == self._lifetime:
             self.restart()
-            self._drop_stand_in_kernels()
+        if not self._process and self._unswept >= self._lifetime:
+            self._sweep()
+        self._unswept += 1
         process, steps, stage = self._ready(), list[Step](), "call"
         self.history.append(case)
         try:
@@ -227,6 +230,9 @@ class Device:
             for built in self._kernels.glob("tt-metal-cache*"):
                 shutil.rmtree(built, ignore_errors=True)
 
-    def _drop_stand_in_kernels(self) -> None:
-        for built in self._kernels.glob("*/kernels") if self.mode != "real" else ():
-            shutil.rmtree(built, ignore_errors=True)
+    def _sweep(self) -> None:
+        """Remove the stand-in kernels, and the session folders that Open MPI leaves when its process is killed."""
+        self._unswept = 0
+        stand_ins = self._kernels.glob("*/kernels") if self.mode != "real" else ()
+        for litter in (*stand_ins, *spawner.shared().scratch.glob("ompi.*/*")):
+            shutil.rmtree(litter, ignore_errors=True)

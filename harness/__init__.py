@@ -1,6 +1,7 @@
 """ttconform: finds the inputs on which Tenstorrent's ttnn disagrees with torch.
 
 Names load on first use, since every pytest run imports this package through its plugin.
+The command line has imported it before pytest starts, hence PYTEST_DONT_REWRITE.
 """
 
 import importlib

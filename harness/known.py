@@ -96,8 +96,8 @@ class Known:
     ) -> File | None:
         """The accepted file that covers this fault, and whose own case still fails in the same way."""
         symptom = judgement.symptom
-        of_family = replace(symptom, op=f"@{declared()[symptom.op].family}")
-        for file in self._by_symptom.get(symptom, []) + self._by_symptom.get(of_family, []):
+        names = (symptom.op, f"@{declared()[symptom.op].family}", "@all")
+        for file in [file for name in names for file in self._by_symptom.get(replace(symptom, op=name), [])]:
             accepted, own, seen = file.record.accepted, file.record.case, file.record.seen
             if not seen or not accepted or not file.excuses_on(stack):
                 continue

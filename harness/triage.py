@@ -28,6 +28,7 @@ from ttconform.explain import explain
 from ttconform.history import with_history
 from ttconform.known import File, Known
 from ttconform.plan import traits
+from ttconform.reduce import size
 from ttconform.shrink import Shrinker
 
 MOST_ALIKE = 2  # findings of one class of wrong values in one family
@@ -163,6 +164,10 @@ class Triage:
             case, judgement = self._upload_alone(case, judgement)
         shrinker = self._shrinker(judgement.symptom)
         self._settle(met, shrinker.shrink(case, judgement, lambda *seen: self._home(*seen) is not None), shrinker)
+        # Where sizes decide between a hang and a wrong result, the hang hides that from the search.
+        beside = [other for other, seen in shrinker.on_device.items() if seen.verdict is Verdict.WRONG]
+        if judgement.verdict is Verdict.HANG and beside:
+            self.handle(least := min(beside, key=size), shrinker.on_device[least], [])
 
     def _shrinker(self, symptom: Symptom) -> Shrinker:
         def wanted(other: Case, found: Judgement) -> bool:

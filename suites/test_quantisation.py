@@ -44,6 +44,6 @@ def test_requantize(draw: DrawFn) -> Any:
     return draw(tensors(dtypes=["int32"], layout="tile", low=-16, high=16)), *affine(draw), *affine(draw)
 
 
-@op(lambda x, scale, zero_point: (x.double() - zero_point) * scale, within=ulps(0.5), dtype=None)
+@op(lambda x, scale, zero_point: (x.double() - zero_point) * scale, within=ulps(0.5), dtype="bfloat16")
 def test_dequantize(draw: DrawFn) -> Any:
     return draw(tensors(dtypes=["int32"], layout="tile", low=-128, high=127)), *affine(draw)

@@ -31,7 +31,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_the_commands_of_the_manual_run(ttconform, sim, page):
+def test_the_commands_of_the_manual_run(ttconform, request, page):
     """Searches are cut short, and a shipped fault stands in for each file that the page names."""
     lines = commands(page)
     (ttconform.folder / "tests").symlink_to(ROOT / "tests")
@@ -41,9 +41,13 @@ def test_the_commands_of_the_manual_run(ttconform, sim, page):
         "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
         "PYTEST_ADDOPTS": "-k 'test_neg or test_sum' --tt-cases=1",
     }
-    script = "".join(f'{line}\necho "exit $?" >&2\n' for line in lines)
+    if any("--tt-device sim" in line for line in lines):
+        request.getfixturevalue("sim")
+    else:
+        env |= {"TTCONFORM_CACHE": str(ttconform.folder / "cache"), "TT_METAL_SIMULATOR": ""}  # so `auto` is dry
+    script = "".join(f'{line}\necho "<exit $?>" >&2\n' for line in lines)
     done = ttconform.call("/bin/sh", "-c", script, env=env)
-    codes = re.findall(r"(?m)^exit (\d+)$", done.stderr)
+    codes = re.findall(r"<exit (\d+)>", done.stderr)
     assert len(codes) == len(lines) and set(codes) <= {"0", "1", "125"}, (lines, done.stderr, done.stdout)
     assert "ttconform/" not in "".join(re.findall(r'File ".*', done.stderr)) and "usage:" not in done.stderr
 

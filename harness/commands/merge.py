@@ -78,7 +78,7 @@ def _join(records: dict[Path, Record]) -> Record:
 def _place(finding: Finding, out: Path, regressions: Path) -> Path:
     """Where its file is on this machine. A shrunk new fault becomes a regression file, as in a run."""
     origin = Path(finding.file)
-    for folder in (regressions, SHIPPED):
+    for folder in (regressions, SHIPPED) if finding.known or origin.parent == SHIPPED else (regressions,):
         if (folder / origin.name).exists():
             return folder / origin.name
     if origin.parent.name in ("unshrunk", "flaky"):
