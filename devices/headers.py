@@ -47,20 +47,25 @@ header=${PWD%/*/*/*/*}/${home##*/}-${PWD##*/}$1.h
 "$real" -include "$header" -fpch-deps -pipe "$@" 2> /dev/null && exit
 "$real" "$@" && rm -f "$header.gch"
 """
+UNTUNED = '#!/bin/sh\nexec "$real" "$@"\n'
 
 
 def fronted(sfpi: Path, program: str) -> Path:
     """An SFPI folder whose compiler is the front."""
-    if os.environ.get("TTCONFORM_PLAIN_COMPILER") or installed.version() not in CHECKED:
+    script = FRONT if installed.version() in CHECKED and not os.environ.get("TTCONFORM_PLAIN_COMPILER") else UNTUNED
+    if not cache.is_plain(sfpi.resolve()):
+        # GCC writes its own path into a makefile unquoted. Where there is no make, it does that work itself.
+        script = script.replace("\n", "\nexport MAKE=false\n", 1)
+    if script == UNTUNED:
         return sfpi
     # GCC does not notice that a precompiled header is out of date.
     files = [sfpi / program, *(path for part in SOURCES for path in (installed.root() / part).rglob("*.h"))]
-    home = cache.folder() / "roots" / cache.name(sfpi, max(path.stat().st_mtime for path in files), FRONT, HEADERS)
+    home = cache.folder() / "roots" / cache.name(sfpi, max(path.stat().st_mtime for path in files), script, HEADERS)
     with cache.lock(home):
         if not (home / "include").is_symlink():
             places = f"real={shlex.quote(str(sfpi / program))} home={shlex.quote(str(home))} ended="
             for kind, headers in HEADERS.items():
                 atomic.write(home / f"{kind}.h", "".join(f"#include <{header}>\n" for header in headers.split()))
-            atomic.write(home / program, FRONT.replace("\n", f"\n{places}\n", 1), mode=0o777)
+            atomic.write(home / program, script.replace("\n", f"\n{places}\n", 1), mode=0o777)
             (home / "include").symlink_to(sfpi / "include")
     return home
