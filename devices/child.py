@@ -1,9 +1,12 @@
 """The process that runs cases on ttnn. It says what it is about to do, since it may not live to say more."""
 
+import contextlib
 import functools
 import math
+import re
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +29,7 @@ def serve(pipe: Connection) -> None:
     except Exception as error:
         pipe.send(errors.from_exception("open", type(error).__name__, str(error)))
         return
+    _drop_stray_locks()
     size = device.compute_with_storage_grid_size()
     grid = Grid(size.x, size.y, device.dram_grid_size().x)
     if mode == "screen":
@@ -43,6 +47,13 @@ def serve(pipe: Connection) -> None:
         whole = functools.partial(run.all, predicted)
         stop, route = screen.captured(whole) if mode == "screen" else (whole(), ())
         pipe.send((stop, route + (OVERHANG,) * run.overhangs))
+
+
+def _drop_stray_locks() -> None:
+    """Without a card, the driver names a lock after a number that no board has, another each time, and leaves it."""
+    for lock in set(re.findall(r"/dev/shm/TT_UMD_LOCK\.\w+_\d{4,}_PCIe", Path("/proc/self/maps").read_text())):
+        with contextlib.suppress(OSError):
+            Path(lock).unlink()
 
 
 def _facts(device: Any, grid: Grid) -> Facts:

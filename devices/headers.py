@@ -52,7 +52,12 @@ UNTUNED = '#!/bin/sh\nexec "$real" "$@"\n'
 
 def fronted(sfpi: Path, program: str) -> Path:
     """An SFPI folder whose compiler is the front."""
-    script = FRONT if installed.version() in CHECKED and not os.environ.get("TTCONFORM_PLAIN_COMPILER") else UNTUNED
+    # ttnn reads the path of a precompiled header back from a list that is split at spaces.
+    plain = all(
+        map(cache.is_plain, (cache.folder().resolve(), Path(os.environ.get("TT_METAL_CACHE") or "/").resolve()))
+    )
+    tuned = plain and installed.version() in CHECKED and not os.environ.get("TTCONFORM_PLAIN_COMPILER")
+    script = FRONT if tuned else UNTUNED
     if not cache.is_plain(sfpi.resolve()):
         # GCC writes its own path into a makefile unquoted. Where there is no make, it does that work itself.
         script = script.replace("\n", "\nexport MAKE=false\n", 1)

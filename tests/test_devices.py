@@ -1,5 +1,8 @@
 """Crashes, hangs and simulator stops become verdicts, and the device goes on."""
 
+import os
+import re
+
 import psutil
 import pytest
 
@@ -52,6 +55,13 @@ def test_no_process_listens(dry):
     children = psutil.Process().children(recursive=True)
     assert children
     assert not [c for child in children if child.is_running() for c in child.net_connections() if c.status == "LISTEN"]
+
+
+@pytest.mark.release
+def test_no_lock_is_left_in_shared_memory(dry):
+    dry.alone(GOOD)
+    maps = [m.path for child in psutil.Process().children(recursive=True) for m in child.memory_maps()]
+    assert not [path for path in maps if re.search(r"TT_UMD_LOCK.*\d{4}", path) and os.path.exists(path)]
 
 
 def test_a_damaged_kernel_cache_repairs_itself(sim, tmp_path, monkeypatch):
