@@ -15,6 +15,7 @@ LIFETIME = 500  # cases in one process: ttnn's program cache only grows
 TRIES = 10  # at a case whose process is killed from outside
 OPENING = 120  # seconds
 CLOSING = 10  # seconds that a process gets to close its board
+ROOM = 2**24  # bytes below which a disk counts as full
 TILE = Tensor((32, 32), "bfloat16")
 KNOWN_GOOD = Case.of("add", TILE, TILE)
 
@@ -70,7 +71,16 @@ class Device:
         stop = outcome.stop
         if stop and stop.condition.startswith(errors.BUILD) and not self.target.matched:
             stop.verdict = Verdict.DEVICE_ERROR
+        if stop and stop.condition.startswith(errors.BUILD) and (full := self._full()):
+            stop.verdict, stop.text = Verdict.DEVICE_ERROR, full
         return outcome
+
+    def _full(self) -> str:
+        """A compiler that has no room cannot write its complaint either."""
+        for folder in (self._kernels, spawner.shared().scratch):
+            if shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free < ROOM:
+                return f"the disk of {folder} is full"
+        return ""
 
     def reserve(self, l1_small: int) -> None:
         """Open the device with so many bytes a core of L1_SMALL. Any at all moves tensors off the end of L1."""
@@ -204,7 +214,7 @@ class Device:
             if not _may_be_chance(answer) or (repeated and answer.condition != "killed"):
                 break
         if not self._process:
-            raise Unopened("; ".join((f"cannot open {self.stack}: {problem}", *self.target.notes)))
+            raise Unopened("; ".join((f"cannot open {self.stack}: {self._full() or problem}", *self.target.notes)))
         return self._process
 
     def _ask(self, request: str) -> object:

@@ -9,7 +9,8 @@ NO_MEMORY = re.compile(
     r"Out of Memory|beyond max L1 size|clash with L1 buffers|bad_alloc|MemoryError|can't allocate memory"
 )
 MACHINE = re.compile(
-    r"No space left on device|Disk quota exceeded|Too many open files|Read-only file system|File too large|cannot rename"
+    r"No space left on device|Disk quota exceeded|Too many open files|Read-only file system|File too large"
+    r"|cannot rename"
 )
 BUILD_FAILED = re.compile(r"build failed|Failed to generate binaries|(compile|link) failure")
 DAMAGED_BINARY = re.compile(r"tt_elffile|\.elf: ")

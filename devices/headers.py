@@ -1,6 +1,6 @@
 """A front for the compiler that precompiles the headers which no kernel's arguments reach, and links in one step.
 
-The binaries are the same to the byte (benchmarks/compiler.py). A ttnn that precompiles headers itself keeps its own.
+The binaries are the same to the byte (benchmarks/compiler.py).
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from ttconform.cases import atomic
 from ttconform.devices import cache, installed
 
-CHECKED = ("0.76.0", "0.81.1")  # the releases whose binaries have been compared
+CHECKED = ("0.76.0",)  # the releases whose binaries have been compared
 STANDARD = "array atomic climits cstddef cstdint cstring limits optional tuple type_traits utility"
 ENGINE = f"{STANDARD} internal/tensix_functions.h hostdev/dev_msgs.h risc_common.h ckernel.h ckernel_template.h"
 HEADERS = {

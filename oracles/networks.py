@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from ttconform.oracles.references import matmul, per_column, require
+from ttconform.oracles.references import affine, matmul, require, with_residual
 
 Tensor = torch.Tensor
 Pair = Sequence[int]
@@ -40,13 +40,7 @@ def layer_norm(
     bias: Tensor | None = None,
     residual_input_tensor: Tensor | None = None,
 ) -> Tensor:
-    require(x.dim() > 0, "a dimension to normalise")
-    if residual_input_tensor is not None:
-        require(residual_input_tensor.shape == x.shape, "a residual of the input's shape")
-        x = x + residual_input_tensor
-    result = standardised(x, [-1], epsilon)
-    result = result if weight is None else result * per_column(weight, x)
-    return result if bias is None else result + per_column(bias, x)
+    return affine(standardised(with_residual(x, residual_input_tensor), [-1], epsilon), weight, bias)
 
 
 def grouped(x: Tensor, num_groups: int) -> Tensor:

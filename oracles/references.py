@@ -108,13 +108,19 @@ def rms_norm(
     bias: Tensor | None = None,
     residual_input_tensor: Tensor | None = None,
 ) -> Tensor:
+    x = with_residual(x, residual_input_tensor)
+    return affine(x * torch.rsqrt(x.double().square().mean(-1, keepdim=True) + epsilon), weight, bias)
+
+
+def with_residual(x: Tensor, residual: Tensor | None) -> Tensor:
     require(x.dim() > 0, "a dimension to normalise")
-    if residual_input_tensor is not None:
-        require(residual_input_tensor.shape == x.shape, "a residual of the input's shape")
-        x = x + residual_input_tensor
-    result = x * torch.rsqrt(x.double().square().mean(-1, keepdim=True) + epsilon)
-    result = result if weight is None else result * per_column(weight, x)
-    return result if bias is None else result + per_column(bias, x)
+    require(residual is None or residual.shape == x.shape, "a residual of the input's shape")
+    return x if residual is None else x + residual
+
+
+def affine(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    x = x if weight is None else x * per_column(weight, x)
+    return x if bias is None else x + per_column(bias, x)
 
 
 def per_column(weight: Tensor, x: Tensor) -> Tensor:
