@@ -1,4 +1,4 @@
-"""A front for the compiler that precompiles the headers which no kernel's arguments reach, and links in one step.
+"""A front for the compiler that precompiles the headers which no kernel's arguments reach.
 
 The binaries are the same to the byte (benchmarks/compiler.py).
 """
@@ -24,7 +24,6 @@ SOURCES = ("tt_metal/hw/inc", "tt_metal/hostdevcommon", "tt_metal/tt-llk")  # wh
 # every kernel of that processor. A compile that fails is made again plainly, so an error is never the front's.
 FRONT = r"""#!/bin/sh
 case " $* " in
-    *" -Wl,--just-symbols="*) exec "$real" "$@" -flto-partition=none -pipe ;;
     *" -include "*) exec "$real" "$@" ;;
     *" -DKERNEL_BUILD "*" -c "*) ;;
     *) exec "$real" "$@" ;;
