@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ttconform.cases import FLOATS, Tensor
 from ttconform.declaration import Op
 from ttconform.limits import BINARY
-from ttconform.oracles import Model
+from ttconform.oracles import Model, ulps
 from ttconform.oracles.gradients import gradient
 from ttconform.oracles.models import differentiated
 from ttconform.strategies import broadcast_pairs, broadcast_shapes, chance, dtypes, pick, scalars, shapes, tensors
@@ -19,6 +19,8 @@ EXACT_FLOATS = FLOATS[:2]  # those whose values share no exponent
 WHOLE = ("int32", "uint32", "uint16")
 ELEMENTWISE = ("memory_config", "output_tensor")
 CONFIGURABLE = ("memory_config", "compute_kernel_config")
+# The usual error models: no rounding, one rounding, and a function that is good to its last place or so.
+whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
 
 Reference = Callable[..., Any]
 Domain = Mapping[str, Any] | None  # `low`, `high` and `whole`

@@ -13,7 +13,7 @@ from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
 from ttconform.oracles.formulas import of_tensors
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
-from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE, in_place
+from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE, faithful, in_place, rounded, whole
 
 binary = functools.partial(ttconform.binary, effort=1 / 4)
 ternary = functools.partial(ttconform.ternary, effort=1 / 2)
@@ -21,7 +21,6 @@ ANY = (*FLOATS, *WHOLE)
 PLACED = ["memory_config"]
 EXPONENTS = {"low": -126, "high": 126}  # past these, 2**b is out of range, in torch too
 FACTORS = (2.0, -0.5, 3.0)
-whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
 
 test_subtract = binary("subtract", torch.sub, within=rounded, among=ANY, effort=1 / 2)
 test_subtract_ = in_place(test_subtract)

@@ -8,13 +8,12 @@ import ttconform
 from ttconform.cases import FLOATS
 from ttconform.oracles import Model, composite, exact, formulas, selected, ulps
 from ttconform.strategies import scalars
-from ttconform.vocabulary import EXACT_FLOATS, WHOLE, in_place
+from ttconform.vocabulary import EXACT_FLOATS, WHOLE, faithful, in_place, rounded, whole
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 POSITIVE, UNIT, SHARE = {"low": 2**-126}, {"low": -1, "high": 1}, {"low": 0, "high": 1}
 ANY = (*FLOATS[:3], *WHOLE)
 SIGNED = (*FLOATS[:3], "int32")
-whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
 classified = Model(whole.slack, selected.patterns)
 sorting_out = Model(exact.slack, exact.patterns)
 
