@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -36,6 +36,7 @@ class Device:
         self.mode = "screen" if screen else "dry" if target.kind == "dry" else "real"
         self.history: list[Case] = []  # the cases that the current process has run
         self._process: Process | None = None
+        self._spare: Process | None = None  # the screen's next, which opens while this one works
         self._lifetime = LIFETIME * (8 if screen else 1)
         self._l1_small = self._unswept = 0
         self._name = uuid.uuid4().hex
@@ -52,17 +53,24 @@ class Device:
         return Stack(installed.version(), self.target.kind, self.target.chip)
 
     def run(
-        self, case: Case, predicted: Sequence[Sequence[Tensor]], *, patience: float, forget: bool = False
+        self,
+        case: Case,
+        predicted: Sequence[Sequence[Tensor]],
+        *,
+        patience: float,
+        forget: bool = False,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> Outcome:
         """Run a call for each entry of `predicted`, the results that it should give.
 
-        `patience` is in seconds for each call. `forget` empties ttnn's program cache first.
+        `patience` is in seconds for each call. `forget` empties ttnn's program cache first. `meanwhile` is
+        called once the case is under way.
         """
         # A kernel cache that is damaged or a process that is killed says nothing about the case.
         # A compiler that is killed looks like a kernel that does not compile, but not twice in the same way.
         failed_builds = set()
         for _ in range(TRIES):
-            outcome = self._attempt(case, predicted, patience, forget)
+            outcome = self._attempt(case, predicted, patience, forget, meanwhile)
             if not (stop := outcome.stop) or stop.condition in failed_builds or not _may_be_chance(stop):
                 break
             if stop.condition.startswith(errors.BUILD):
@@ -86,6 +94,7 @@ class Device:
         """Open the device with so many bytes a core of L1_SMALL. Any at all moves tensors off the end of L1."""
         if l1_small != self._l1_small:
             self._l1_small = l1_small
+            self._drop_spare()
             self.restart()
 
     def restart(self) -> None:
@@ -115,7 +124,13 @@ class Device:
                 if lease and lease.suspect and not lease.sickness:
                     self.prove()
         finally:
+            self._drop_spare()
             self._kill()
+
+    def _drop_spare(self) -> None:
+        spare, self._spare = self._spare, None
+        if spare:
+            spare.end()
 
     def _kill(self) -> None:
         process, self._process, self.history = self._process, None, []
@@ -147,7 +162,14 @@ class Device:
         right = self.mode != "real" or (sums == 2 * next(iter(step.stored.values()))).all()
         return "" if right and not step.garbled else "adding two tiles gives wrong values"
 
-    def _attempt(self, case: Case, predicted: Sequence[Sequence[Tensor]], patience: float, forget: bool) -> Outcome:
+    def _attempt(
+        self,
+        case: Case,
+        predicted: Sequence[Sequence[Tensor]],
+        patience: float,
+        forget: bool,
+        meanwhile: Callable[[], None],
+    ) -> Outcome:
         if len(self.history) == self._lifetime:
             self.restart()
         if not self._process and self._unswept >= self._lifetime:
@@ -157,6 +179,7 @@ class Device:
         self.history.append(case)
         try:
             process.send((case, predicted, forget))
+            meanwhile()
             while not isinstance(message := process.receive(patience), tuple):
                 if isinstance(message, Step):
                     steps.append(message)
@@ -187,15 +210,15 @@ class Device:
         return self._open()
 
     def _open(self) -> Process:
-        problem, lease = "", self.target.lease
+        problem = ""
         if not self._process and self.mode == "real":
             cache.trim_if_due()
         for _ in range(0 if self._process else 3 * TRIES):
-            environment = self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
             try:
-                self._process = Process(environment, held=lease.descriptor if lease else None)
-                self._process.send((self.mode, self._l1_small))
+                self._process, self._spare = self._spare or self._spawn(), None
                 answer = self._process.receive(OPENING)
+                if self.mode == "screen" and not isinstance(answer, Stop):
+                    self._spare = self._spawn()
             except spawner.Killed:
                 answer = errors.from_death("open", None, "")
             except Died as death:
@@ -216,6 +239,12 @@ class Device:
         if not self._process:
             raise Unopened("; ".join((f"cannot open {self.stack}: {self._full() or problem}", *self.target.notes)))
         return self._process
+
+    def _spawn(self) -> Process:
+        lease, environment = self.target.lease, self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
+        process = Process(environment, held=lease.descriptor if lease else None)
+        process.send((self.mode, self._l1_small))
+        return process
 
     def _ask(self, request: str) -> object:
         for _ in range(TRIES):

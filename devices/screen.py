@@ -22,6 +22,7 @@ def captured(run: Callable[[], Stop | None]) -> tuple[Stop | None, tuple[str, ..
     The graph does not name an operation's program factory, but factories differ in their circular buffers.
     """
     ttnn.graph.begin_graph_capture(ttnn.graph.RunMode.NO_DISPATCH)
+    ttnn.graph.disable_python_io_recording()
     stop = run()
     route, buffers = [], ""
     for node in ttnn.graph.end_graph_capture():

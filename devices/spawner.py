@@ -32,6 +32,7 @@ QUIET = {
     "TT_METAL_DISABLE_BACKTRACE": "1",
     "TT_METAL_DISABLE_XIP_DUMP": "1",
     "TT_LOGGER_LEVEL": "error",
+    "LOGURU_LEVEL": "ERROR",
     "MALLOC_TOP_PAD_": str(2**26),  # or each large tensor's memory is handed back and faulted in again
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

@@ -1,6 +1,7 @@
 """A device and the screen in front of it: a case goes in, a judgement comes out."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import torch
@@ -55,9 +56,9 @@ class Bench:
             self._replays[case] = self.alone(case)
         return self._replays[case]
 
-    def screened(self, case: Case) -> tuple[Judgement, tuple[str, ...]]:
+    def screened(self, case: Case, meanwhile: Callable[[], None] = lambda: None) -> tuple[Judgement, tuple[str, ...]]:
         """What ttnn's host code makes of the case, and the route that it takes."""
-        return self._judged(self.screen, case, GLANCE)
+        return self._judged(self.screen, case, GLANCE, meanwhile=meanwhile)
 
     def rescreen(self, case: Case) -> Judgement:
         """`screened`, once in a run."""
@@ -71,7 +72,12 @@ class Bench:
             self.screen.restart()
 
     def _judged(
-        self, device: Device, case: Case, patience: float, forget: bool = False
+        self,
+        device: Device,
+        case: Case,
+        patience: float,
+        forget: bool = False,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> tuple[Judgement, tuple[str, ...]]:
         planned = plan(case)
         if device.target.kind == "card":
@@ -81,7 +87,8 @@ class Bench:
             rows = sum(tensor.plane[0] for tensor in tensors if tensor.layout == "row_major")
             patience *= 1 + sum(math.prod(tensor.plane) for tensor in tensors) * PER_ELEMENT + rows * PER_ROW
         device.reserve(max(step.op.l1_small for step in planned))
-        outcome = device.run(case, [step.results for step in planned], patience=patience, forget=forget)
+        predicted = [step.results for step in planned]
+        outcome = device.run(case, predicted, patience=patience, forget=forget, meanwhile=meanwhile)
         judgement = judge(case, outcome, self.facts.docs)
         if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):
             device.restart()  # a stray write may have hit more than was seen

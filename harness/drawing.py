@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,3 +30,26 @@ def stream(strategy: st.SearchStrategy[T], seed: str) -> Iterator[T]:
         else:
             raise ValueError(f"{strategy} rejected {PATIENCE} draws in a row")
         yield drawn.pop()
+
+
+class Ahead(Generic[T]):
+    """A stream whose next item can be made early, while another process works."""
+
+    def __init__(self, items: Iterator[T]) -> None:
+        self._items, self._ready = items, list[T | Exception]()
+
+    def prepare(self) -> None:
+        if not self._ready:
+            try:
+                self._ready.append(next(self._items))
+            except Exception as error:
+                self._ready.append(error)
+
+    def __iter__(self) -> "Ahead[T]":
+        return self
+
+    def __next__(self) -> T:
+        self.prepare()
+        if isinstance(item := self._ready.pop(), Exception):
+            raise item
+        return item

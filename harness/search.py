@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from ttconform import promises
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Tally, Verdict
-from ttconform.coverage import stored
 from ttconform.declaration import Exploration, Op
 from ttconform.drawing import stream
 from ttconform.plan import plan, traits
-from ttconform.selection import MOST_STORED, Selector
+from ttconform.selection import Selector
 from ttconform.triage import Triage
 from ttconform.twists import cases_of, checked
 
@@ -73,11 +72,11 @@ class Search:
 
     def _on_dry(self) -> Iterator[Judgement]:
         """The screen is this same device without dispatch, so its word stands, but for a share of the cases."""
-        for turn, case in enumerate(case for case in self._drawn if stored(case) <= MOST_STORED):
+        for turn, case in enumerate(drawn := self.selector.drawn):
             if turn % DISPATCHED == DISPATCHED - 1:
                 yield self._run(case)
                 continue
-            judgement = self.bench.screened(case)[0]
+            judgement = self.bench.screened(case, drawn.prepare)[0]
             if judgement.verdict.is_fault and self.triage.is_news(case, judgement, counted=True):
                 yield self._confirm(case, judgement)
             else:

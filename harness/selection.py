@@ -16,6 +16,7 @@ from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Verdict
 from ttconform.cases.scope import LARGE
 from ttconform.coverage import binaries, features, kind_of, names_sizes, own_steps, stored
+from ttconform.drawing import Ahead
 from ttconform.oracles import exact
 from ttconform.plan import plan
 from ttconform.promises import excluded_by_op
@@ -55,7 +56,7 @@ class Selector:
         self.effort, self.bench, self.is_news, self.covered = effort, bench, is_news, covered
         self.screened = 0
         self.fresh = True  # the latest choice covered something new
-        self._drawn = (case for case in drawn if stored(case) <= MOST_STORED)
+        self.drawn = Ahead(case for case in drawn if stored(case) <= MOST_STORED)
         self._random = random.Random(seed)
         self._patterns = itertools.count(1)
         self._pools: dict[str, list[Waiting]] = {name: [] for name in TURNS}
@@ -69,9 +70,9 @@ class Selector:
         for turn in itertools.cycle(TURNS):
             self._latest = set()
             if turn == "unscreened":
-                yield next(self._drawn), None
+                yield next(self.drawn), None
                 continue
-            for case in itertools.islice(self._drawn, math.ceil(self._look * self.effort)):
+            for case in itertools.islice(self.drawn, math.ceil(self._look * self.effort)):
                 if expired():
                     return
                 if fault := self._screen(case):
@@ -107,7 +108,7 @@ class Selector:
     def _screen(self, case: Case) -> Judgement | None:
         """A new fault, if it shows one. Otherwise the case waits in a pool, if ttnn runs it at all."""
         self.screened += 1
-        judgement, route = self.bench.screened(case)
+        judgement, route = self.bench.screened(case, self.drawn.prepare)
         if judgement.verdict.is_fault:
             return judgement if self.is_news(case, judgement) else None
         if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):

@@ -1,6 +1,8 @@
 """Making a pytest run a ttconform run: which of the plugins each of its processes gets."""
 
+import gc
 import os
+from collections.abc import Generator
 
 import psutil
 import pytest
@@ -79,9 +81,16 @@ class Session:
         self.runner = runner
         self.config.pluginmanager.register(runner)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
-        self.collect()
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        """What loads now stays, so the garbage collector is spared it."""
+        gc.disable()
+        try:
+            self.collect()
+            return (yield)
+        finally:
+            gc.freeze()
+            gc.enable()
 
     def collect(self) -> Runner | None:
         """Loads torch, so it waits until the first line is printed."""
