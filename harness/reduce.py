@@ -149,20 +149,24 @@ def _ramp(tensor: Tensor) -> Values:
     return replace(tensor.values, pattern="ramp", seed=0) if isinstance(tensor.values, Values) else Values()
 
 
-def plainer_attributes(case: Case) -> Iterator[Case]:
-    yield neighbours.with_memory(case, "dram")
-    integral = any(FORMATS[tensor.dtype].range for tensor in list(case.tensors.values())[:1])
-    for dtype in ("bfloat16", "int32" if integral else "float32"):
-        yield neighbours.with_dtype(case, dtype)
+def plainer_formats(case: Case) -> Iterator[Case]:
+    """Each of these needs all its kernels anew."""
+    yield neighbours.with_dtype(case, "bfloat16")
+    if any(FORMATS[tensor.dtype].range for tensor in list(case.tensors.values())[:1]):
+        yield neighbours.with_dtype(case, "int32")
     yield neighbours.with_layout(case, "tile")
-    for name, tensor in case.tensors.items():
-        for memory in _plainer_memories(tensor.memory, tensor) if tensor.on_device else ():
-            yield case.with_tensors({name: tensor.but(memory=memory)})
     # Tensors of one dtype change together: an op may not take them mixed.
     for dtype in list(dict.fromkeys(tensor.dtype for tensor in case.tensors.values()))[1:]:
         alike = {name: tensor for name, tensor in case.tensors.items() if tensor.dtype == dtype}
         plainest = "int32" if FORMATS[dtype].range else "bfloat16"
         yield case.with_tensors({name: neighbours.retyped(tensor, plainest) for name, tensor in alike.items()})
+
+
+def plainer_attributes(case: Case) -> Iterator[Case]:
+    yield neighbours.with_memory(case, "dram")
+    for name, tensor in case.tensors.items():
+        for memory in _plainer_memories(tensor.memory, tensor) if tensor.on_device else ():
+            yield case.with_tensors({name: tensor.but(memory=memory)})
     for index, (call, planned) in enumerate(zip(case.calls, plan(case), strict=False)):
         for leaf in leaves((call.args, call.kwargs)):
             plain: list[Any] = [Compute()] if isinstance(leaf, Compute) else [1.0] if type(leaf) is float else []
@@ -307,4 +311,5 @@ STRUCTURE: tuple[Move, ...] = (
     plainer_attributes,
     smaller_arguments,
 )
-EVERYTHING: tuple[Move, ...] = (*STRUCTURE, plainer_values)
+SAME_FORMATS: tuple[Move, ...] = (*STRUCTURE, plainer_values)
+EVERYTHING: tuple[Move, ...] = (*SAME_FORMATS, plainer_formats)

@@ -57,6 +57,7 @@ class Shrinker:
 
     def from_screen(self, case: Case) -> tuple[Case, Judgement] | None:
         """The smallest form of a fault that the screen shows, if the device shows it too."""
+        self.by_screen = True
         least = [case, *self._descend(case, reduce.EVERYTHING, self._shows_on_screen)][-1]
         self.by_screen = self.bench.alone(least).symptom == self.symptom
         return (least, self._screen(least)[0]) if self.by_screen else None
@@ -86,7 +87,8 @@ class Shrinker:
         yield from filter(self._shows, self._pinned(path[-1]))
         for close in (False, True):
             yield from self._leap(path[-1], close)
-        yield from self._descend(path[-1], reduce.EVERYTHING, self._shows)
+        for moves in (reduce.SAME_FORMATS, reduce.EVERYTHING):
+            yield from self._descend(path[-1], moves, self._shows)
 
     def _descend(self, case: Case, moves: tuple[reduce.Move, ...], holds: Callable[[Case], bool]) -> Iterable[Case]:
         """A documented call stays one, and a tensor keeps a dimension: that makes the better report."""

@@ -69,7 +69,6 @@ class Triage:
             return None
         sighting = self._keep(New(case, judgement, Scope.around(traits(case, judgement.call)), status="unshrunk"))
         shrinker = self._shrinker(judgement.symptom)
-        shrinker.by_screen = True
         if confirmed := shrinker.from_screen(case):
             self._settle((case, judgement), confirmed, shrinker)
         else:
