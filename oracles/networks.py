@@ -169,6 +169,14 @@ def grid_sample(x: Tensor, grid: Tensor, align_corners: bool = False) -> Tensor:
     return F.grid_sample(x.double().permute(0, 3, 1, 2), points, align_corners=align_corners).permute(0, 2, 3, 1)
 
 
+def fold(x: Tensor, stride_h: int, stride_w: int) -> Tensor:
+    """Each block of pixels becomes one pixel with all their channels."""
+    require(x.dim() == 4 and min(stride_h, stride_w) > 0, "an image and positive strides")
+    require(x.shape[1] % stride_h == 0 == x.shape[2] % stride_w, "strides that divide the image")
+    n, h, w, c = x.shape
+    return x.reshape(n, h // stride_h, stride_h, w // stride_w, stride_w * c).transpose(2, 3).flatten(3)
+
+
 def scaled_logits(x: Tensor, scale: float | None = None, mask: Tensor | None = None, **_: object) -> Tensor:
     logits = x.double() * (1 if scale is None else scale)
     return logits if mask is None else added(logits, mask)
@@ -183,9 +191,8 @@ def attention(
 ) -> Tensor:
     require(q.dim() == k.dim() == v.dim() == 4 and k.shape[:3] == v.shape[:3], "keys and values that pair up")
     require(k.shape[1] > 0 and q.shape[1] % k.shape[1] == 0, "heads that share keys evenly")
-    if q.shape[0] != k.shape[0] or (
-        attn_mask is not None and attn_mask.shape[-2:] == (1, 1) != (q.shape[2], k.shape[2])
-    ):
+    sides = zip(() if attn_mask is None else attn_mask.shape[:-3:-1], (k.shape[2], q.shape[2]), strict=False)
+    if q.shape[0] != k.shape[0] or any(side == 1 != length for side, length in sides):
         raise NotImplementedError("ttnn's documentation broadcasts only a mask's batch and heads")
     require(attn_mask is None or not is_causal, "either a mask or is_causal")
     k, v = (tensor.double().repeat_interleave(q.shape[1] // k.shape[1], 1) for tensor in (k, v))
@@ -199,6 +206,12 @@ def attention_decode(q: Tensor, k: Tensor, v: Tensor, cur_pos: Sequence[int], sc
         raise NotImplementedError("a position outside the keys has no counterpart in torch")
     seen = torch.arange(k.shape[2]) <= torch.tensor(cur_pos).reshape(-1, 1, 1, 1)
     return attention(q.permute(1, 2, 0, 3), k, v, seen, False, scale).permute(2, 0, 1, 3)
+
+
+def attention_softmax(x: Tensor, head_size: int | None = None, attention_mask: Tensor | None = None) -> Tensor:
+    if head_size is not None and head_size < 1:
+        raise NotImplementedError("such a head size has no root to divide by")
+    return scale_mask_softmax(x, head_size and head_size**-0.5, attention_mask)
 
 
 def concatenate_heads(x: Tensor) -> Tensor:

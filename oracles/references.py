@@ -221,6 +221,19 @@ def embedding_bw(index: Tensor, weight: Tensor, grad: Tensor) -> Tensor:
     return torch.zeros(weight.shape, dtype=torch.float64).index_add(0, index.flatten(), rows)[None, None]
 
 
+def bitcast(x: Tensor, dtype: str) -> Tensor:
+    """The dtype asked for tells the width. A bfloat16 is the upper half of a float32."""
+    shift = 16 * dtype.endswith("16")
+    bits = x.float().view(torch.int32).long() if x.is_floating_point() else x << shift
+    if "float" in dtype:
+        return bits.int().view(torch.float32).double()
+    return bits.int().long() if dtype == "ttnn.int32" else (bits & 0xFFFFFFFF) >> shift
+
+
+def from_buffer(buffer: Sequence[float], shape: Sequence[int], *_: object, **__: object) -> Tensor:
+    return torch.tensor(buffer, dtype=torch.float64).reshape(tuple(shape))
+
+
 def copied(source: Tensor, target: Tensor) -> Tensor:
     return source.expand(target.shape)
 

@@ -1,6 +1,7 @@
 """The `_bw` ops, against torch's autograd over the forward reference."""
 
 import functools
+import operator
 from typing import Any
 
 import torch
@@ -9,7 +10,8 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit, op
-from ttconform.oracles import composite, formulas, references, regrouped, selected
+from ttconform.cases import Compute
+from ttconform.oracles import Model, Problem, accumulation, composite, formulas, references, regrouped, selected
 from ttconform.oracles.formulas import of_tensors
 from ttconform.oracles.gradients import gradient
 from ttconform.strategies import dims, pick, shapes, tensors
@@ -148,3 +150,36 @@ def test_concat_bw(draw: DrawFn) -> Any:
         for kept in (0, 1)
     )
     return draw(tensors(grad, like=a)), a, draw(tensors(b, like=a)), dim
+
+
+def product_error(problem: Problem) -> torch.Tensor:
+    """Each factor rounds once, and so do the division by one of them and the product with the gradient."""
+    return problem.expected.abs() * ((1 + 2.0**-7) ** (problem.args[1].numel() // problem.args[0].numel() + 3) - 1)
+
+
+@op(
+    gradient(lambda x, dim: x.prod(dim, True)),
+    within=Model(product_error),
+    layout=None,
+    family="backward",
+    effort=1 / 4,
+)
+def test_prod_bw(draw: DrawFn) -> Any:
+    shape = tuple(pick(draw, sizes) for sizes in ((1, 2), (1, 3), (32, 1, 5, 33), (32, 2, 17, 64)))
+    x, dim = draw(tensors(shape, dtypes=["bfloat16"], layout="tile", low=0.5, high=2)), draw(dims(4))
+    kept = tuple(1 if axis == dim % 4 else size for axis, size in enumerate(shape))
+    return draw(tensors(kept, like=x)), x, {"dim": dim}
+
+
+@op(
+    gradient(references.repeated),
+    within=accumulation(lambda _: 32, default=lambda _: Compute(fp32=False)),
+    layout=None,
+    family="backward",
+    effort=1 / 4,
+)
+def test_repeat_bw(draw: DrawFn) -> Any:
+    x = draw(tensors(shapes(min_rank=4, max_rank=4, min_size=1, large=False), dtypes=["bfloat16"], layout="tile"))
+    axis, count = pick(draw, (0, 0, 1, 1, 2, 3)), pick(draw, (2, 3))
+    counts = [count if axis == place else 1 for place in range(4)]
+    return draw(tensors(tuple(map(operator.mul, x.shape, counts)), like=x)), x, counts

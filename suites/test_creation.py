@@ -1,6 +1,8 @@
 """Ops that make a tensor."""
 
+import dataclasses
 import functools
+import math
 from typing import Any
 
 import torch
@@ -9,7 +11,7 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
-from ttconform.oracles import exact, references
+from ttconform.oracles import exact, references, regrouped
 from ttconform.strategies import chance, dtypes, layouts, pick, scalars, shapes, tensors
 from ttconform.vocabulary import WHOLE
 
@@ -52,6 +54,7 @@ def place(call: Bound) -> str:
 made = functools.partial(Op, within=exact, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4)
 SHAPED = [Limit("dimension to be multiple of 32", misshapen)]
 test_full = made("full", with_a_value, references.filled, memory=place, limits=SHAPED)
+test_moreh_full = made("moreh_full", with_a_value, references.filled, memory=place)
 test_ones = made("ones", of_a_shape, lambda shape, **_: references.filled(shape, 1), memory=place, limits=SHAPED)
 test_zeros = made("zeros", of_a_shape, lambda shape, **_: references.filled(shape, 0), memory=place)
 
@@ -67,7 +70,19 @@ def a_range(draw: DrawFn) -> Any:
     )
 
 
-test_arange = made("arange", a_range, references.counted, memory=place)
+AWAY = Limit(
+    "a range leads toward its end", lambda c: (c.args[1] - c.args[0]) * c.get(2, "step", 1) < 0, "torch.arange"
+)
+test_arange = made("arange", a_range, references.counted, memory=place, limits=[AWAY])
+
+
+def a_list(draw: DrawFn) -> Any:
+    given, shape = attributes(draw), pick(draw, ((1,), (7,), (2, 3), (1, 33), (17, 2), (2, 1, 3, 4)))
+    numbers = [draw(scalars(given["dtype"][5:])) for _ in range(5)]
+    return [numbers[index % 5] for index in range(math.prod(shape))], shape, given
+
+
+test_from_buffer = made("from_buffer", a_list, references.from_buffer, memory=place, within=regrouped)
 
 
 def a_template(draw: DrawFn) -> Any:
@@ -80,7 +95,14 @@ def a_template_and_value(draw: DrawFn) -> Any:
     return x, draw(scalars(given.get("dtype", f"ttnn.{x.dtype}")[5:])), given
 
 
+def is_not_tiled(call: Bound) -> bool:
+    return "row_major" in (call.x.layout, asked_layout(call))
+
+
 test_full_like = made("full_like", a_template_and_value, lambda x, value, **_: references.filled(x.shape, value))
+test_moreh_full_like = dataclasses.replace(
+    test_full_like, name="moreh_full_like", limits=[Limit("only supports TILE_LAYOUT", is_not_tiled)]
+)
 test_ones_like = made("ones_like", a_template, lambda x, **_: torch.ones_like(x))
 test_zeros_like = made("zeros_like", a_template, lambda x, **_: torch.zeros_like(x))
 

@@ -10,6 +10,7 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Limit, Tensor
 from ttconform.cases import DEVICE, Bound, Compute
+from ttconform.limits import takes
 from ttconform.oracles import Model, Problem, accumulation, networks, regrouped
 from ttconform.strategies import chance, pick, tensors
 from ttconform.vocabulary import EXACT_FLOATS
@@ -161,6 +162,13 @@ def test_upsample(draw: DrawFn) -> Any:
             {"mode": "bilinear"},
         )
     return image(draw, layout=None if chance(draw, 4) else "row_major"), pick(draw, (scale, scale, scale, 1.5, 2.5))
+
+
+@op(networks.fold, within=regrouped, options=(), layout="row_major", limits=[takes("in ROW_MAJOR", layout="row_major")])
+def test_fold(draw: DrawFn) -> Any:
+    x, strides = image(draw, layout=None if chance(draw, 3) else "row_major"), [pick(draw, (2, 2, 1, 3)) for _ in "hw"]
+    sides = (size + -size % stride for size, stride in zip(x.shape[1:3], strides, strict=True))
+    return x.but(shape=(x.shape[0], *sides, x.shape[3])), *strides
 
 
 def sampling_error(problem: Problem) -> torch.Tensor:

@@ -9,7 +9,7 @@ from ttconform import Limit, Tensor, op
 from ttconform.cases import Bound, Shape
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import interleaved, takes
-from ttconform.oracles import Model, Problem, accumulation, exact, references, ulps
+from ttconform.oracles import Model, Problem, exact, references, ulps
 from ttconform.strategies import chance, cuts, dims, layouts, pick, scalars, shapes, sizes, tensors
 from ttconform.vocabulary import EXACT_FLOATS, WHOLE
 
@@ -89,13 +89,13 @@ def second(attribute: str) -> Any:
     return lambda call: getattr(call.inputs[1], attribute)
 
 
-@op(
-    lambda index, x, rows: x.index_copy(0, index.flatten(), rows),
-    within=exact,
-    dtype=second("dtype"),
-    layout=second("layout"),
-    effort=1 / 4,
-)
+def replaced_rows(index: Any, x: Any, rows: Any) -> Any:
+    if len(index.unique()) < index.numel():
+        raise NotImplementedError("where an index is repeated, torch leaves the result open")
+    return x.index_copy(0, index.flatten(), rows)
+
+
+@op(replaced_rows, within=exact, dtype=second("dtype"), layout=second("layout"), effort=1 / 4)
 def test_indexed_fill(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=4, max_rank=4, min_size=1, large=False), dtypes=EXACT_FLOATS, layout="row_major"))
     x, count = x.but(shape=(pick(draw, (2, 3, 5)), *x.shape[1:])), pick(draw, (1, 2))
@@ -117,15 +117,7 @@ def test_embedding(draw: DrawFn) -> Any:
     return index, weight, {"layout": LAYOUT_CONSTANTS[draw(layouts())]} if chance(draw, 2) else {}
 
 
-@op(
-    references.embedding_bw,
-    within=accumulation(
-        lambda problem: 16 * problem.call.x.volume, passes=lambda problem: 1 + problem.call.x.volume // 32
-    ),
-    dtype=lambda call: call.inputs[2].dtype,
-    layout=None,
-    effort=1 / 4,
-)
+@op(references.embedding_bw, within=Model(added), dtype=lambda call: call.inputs[2].dtype, layout=None, effort=1 / 4)
 def test_embedding_bw(draw: DrawFn) -> Any:
     batch, length, rows, width = (pick(draw, options) for options in ((1, 2), (32, 64), (32, 96, 40), (32, 64, 96)))
     weight = draw(tensors((rows, width), dtypes=["bfloat16"]))

@@ -8,8 +8,8 @@ from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import takes
-from ttconform.oracles import exact, regrouped
-from ttconform.oracles.references import tilized_with_padding, unchanged, unpadded
+from ttconform.oracles import Model, exact, regrouped, selected
+from ttconform.oracles.references import bitcast, tilized_with_padding, unchanged, unpadded
 from ttconform.strategies import chance, cuts, dtypes, pick, scalars, shapes, tensors
 
 TILIZING = ("memory_config", "dtype", "use_multicore")
@@ -65,6 +65,25 @@ def test_typecast(draw: DrawFn) -> Any:
         if x.layout == "tile" or name not in BLOCK_FLOATS
     ]
     return x, f"ttnn.{draw(dtypes(among))}"
+
+
+PAIRS = (("float32", "uint32"), ("bfloat16", "uint16"), ("int32", "uint32"))
+NORMAL = {"float32": (0x00800000, 0x7F000000), "bfloat16": (0x0080, 0x7F00)}  # the bits of positive normal numbers
+
+
+@op(
+    bitcast,
+    within=Model(exact.slack, selected.patterns[:-1]),
+    options=("memory_config", "output_tensor"),
+    dtype=cast_dtype,
+    limits=[Limit("Supported pairs", lambda c: {c.x.dtype, cast_dtype(c)} not in map(set, PAIRS))],
+    family="unary",
+    effort=1 / 2,
+)
+def test_bitcast(draw: DrawFn) -> Any:
+    source, target = pick(draw, PAIRS)[:: pick(draw, (1, -1))]
+    low, high = NORMAL.get(target, (None, None))
+    return draw(tensors(dtypes=[source], low=low, high=high)), f"ttnn.{target}"
 
 
 @op(unchanged, within=exact, options=TILIZING, layout="tile", limits=[must_be("row_major"), BFLOAT16])

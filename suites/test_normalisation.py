@@ -86,6 +86,21 @@ test_scale_mask_softmax_in_place = dataclasses.replace(
 )
 
 
+def scored_rows(draw: DrawFn) -> Any:
+    x, scale, mask, _ = masked_rows(draw)
+    return x, {"head_size": round(scale**-2), "attention_mask": mask}
+
+
+def as_masked(problem: Problem) -> torch.Tensor:
+    given = (problem.args[0], problem.kwargs.get("head_size", 1) ** -0.5, problem.kwargs.get("attention_mask"))
+    return fused.slack(dataclasses.replace(problem, args=given))
+
+
+scores = functools.partial(softmax, draw=scored_rows, reference=networks.attention_softmax, within=Model(as_masked))
+test_attention_softmax = scores("transformer.attention_softmax")
+test_attention_softmax_ = scores("transformer.attention_softmax_", in_place=True, options=())
+
+
 def rms_scale(problem: Problem) -> torch.Tensor:
     """The same norm with every sum's terms taken apart, so that none cancels."""
     kwargs, x = problem.kwargs, problem.inputs[0]
