@@ -1,9 +1,6 @@
-"""Cases a second on the dry device, against plain Hypothesis: one core each, side by side. Shrinking is left out."""
+"""Cases a second on the dry device, against plain Hypothesis. They take turns, op by op. Shrinking is left out."""
 
-import multiprocessing
 import time
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import baseline
 import common
@@ -15,29 +12,22 @@ from ttconform.declaration import declared
 SECONDS = 2.5  # of searching each op
 
 
-def rate(plain: bool, seed: int, out: Path) -> float:
-    common.keep_to_core(-plain)
-    bench, count = common.bench_with_cache("dry", None), 0
-    assert bench.facts
-    watch = Watch(bench)
-    for name in ("handle", "confirm"):
-        setattr(triage.Triage, name, watch.as_phase("faults", getattr(triage.Triage, name)))
-    for op in common.OPS:
-        end = watch.searched + SECONDS
-        if plain:
-            baseline.without_shrinking(declared()[op], watch, seed, time.monotonic() + SECONDS)
-        else:
-            search = common.blind_search(op, bench, seed, out)
-            search.run(None, lambda end=end: watch.searched > end)
-            count += sum(search.finish().cases.values())
-    return (watch.verdicts.total() if plain else count) / watch.searched
-
-
 def main() -> None:
     given = common.parser(__doc__).parse_args()
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        own, plain = pool.map(rate, (False, True), [given.seed] * 2, [common.out_folder(given)] * 2)
-    print(f"{own:.0f} against {plain:.0f} cases a second, {own / plain:.1f}x")
+    own, plain = (Watch(common.bench_with_cache("dry", None)) for _ in range(2))
+    assert own.bench.facts and own.bench.screen.facts and plain.bench.facts
+    for name in ("handle", "confirm"):
+        setattr(triage.Triage, name, own.as_phase("faults", getattr(triage.Triage, name)))
+    out, count, seconds, plain_seconds = common.out_folder(given), 0, 0.0, 0.0
+    for op in common.OPS:
+        start = time.monotonic()
+        baseline.without_shrinking(declared()[op], plain, given.seed, start + SECONDS)
+        plain_seconds += time.monotonic() - start
+        start, search = own.searched, common.blind_search(op, own.bench, given.seed, out)
+        search.run(None, lambda end=start + SECONDS: own.searched > end)
+        count, seconds = count + sum(search.finish().cases.values()), seconds + own.searched - start
+    rate, plain_rate = count / seconds, plain.verdicts.total() / plain_seconds
+    print(f"{rate:.0f} against {plain_rate:.0f} cases a second, {rate / plain_rate:.1f}x")
 
 
 if __name__ == "__main__":

@@ -151,31 +151,26 @@ def expectations(
     op: Op, call: Call, bound: Bound, values: Mapping[str, torch.Tensor], dtypes: list[str]
 ) -> list[tuple[torch.Tensor, torch.Tensor]]:
     """For each result, torch's values and how far from them each element may lie."""
-    args, kwargs = planning.arguments(call, values)
-
-    def answers(*args: Any, **kwargs: Any) -> list[torch.Tensor]:
-        results = planning.reference_of(op, args, kwargs)
-        return [result.double() for result in (op.judged_as(results, *args, **kwargs) if op.judged_as else results)]
-
-    found = []
-    for index, (expected, dtype) in enumerate(zip(answers(*args, **kwargs), dtypes, strict=True)):
+    (args, kwargs), found = planning.arguments(call, values), []
+    for index, (expected, dtype) in enumerate(zip(_answers(op, args, kwargs), dtypes, strict=True)):
         dtype = bound.x.dtype if op.judged_as or dtype not in FORMATS else dtype
         expected = expected.trunc() if FORMATS[dtype].range else expected
-        problem = Problem(bound, args, kwargs, lambda *a, i=index, **k: answers(*a, **k)[i], expected, dtype)
+        problem = Problem(bound, args, kwargs, lambda *a, i=index, **k: _answers(op, a, k)[i], expected, dtype)
         found.append((expected, op.within.bound(problem) if expected.numel() else expected))
     return found
 
 
-def _answers(op: Op, call: Call, values: Mapping[str, torch.Tensor]) -> list[torch.Tensor]:
-    return [answer.double() for answer in planning.reference_of(op, *planning.arguments(call, values))]
+def _answers(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
+    results = planning.reference_of(op, args, kwargs)
+    return [result.double() for result in (op.judged_as(results, *args, **kwargs) if op.judged_as else results)]
 
 
 def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, torch.Tensor]) -> Judgement:
     results = [torch.from_numpy(result.values).double() for result in step.results]
+    args, kwargs = planning.arguments(call, values)
     if op.judged_as:
-        args, kwargs = planning.arguments(call, values)
         results = op.judged_as(results, *args, **kwargs)
-    elif op.within.moves and all(map(torch.equal, results, _answers(op, call, values))):
+    elif op.within.moves and all(map(torch.equal, results, _answers(op, args, kwargs))):
         return Judgement(Symptom(Verdict.PASS, op.name))  # as is usual, so the bounds need not be worked out
     error = 0.0
     wanted = expectations(op, call, bound, values, [result.spec.dtype for result in step.results])

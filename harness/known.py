@@ -77,9 +77,9 @@ class Known:
         for path in dict.fromkeys(path.resolve() for folder in folders for path in sorted(folder.rglob("*.toml"))):
             self.files[path] = file = self.file(path)
             if isinstance(file, File) and file.record.seen:
-                self.add(file)
+                self._index(file)
 
-    def add(self, file: File) -> None:
+    def _index(self, file: File) -> None:
         seen, accepted = file.record.seen, file.record.accepted
         assert seen
         for op in dict.fromkeys((seen.op, *(accepted.ops if accepted else ()))):

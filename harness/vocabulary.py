@@ -17,6 +17,9 @@ from ttconform.strategies import broadcast_pairs, broadcast_shapes, chance, dtyp
 NUMBERS = (*FLOATS, "int32")
 EXACT_FLOATS = FLOATS[:2]  # those whose values share no exponent
 WHOLE = ("int32", "uint32", "uint16")
+ANY = (*FLOATS[:3], *WHOLE)
+FACTORS, SLOPES = (2.0, -0.5, 3.0), (0.5, 2.0, 0.125)
+PLACED = ("memory_config",)
 ELEMENTWISE = ("memory_config", "output_tensor")
 CONFIGURABLE = ("memory_config", "compute_kernel_config")
 # The usual error models: no rounding, one rounding, and a function that is good to its last place or so.
@@ -159,5 +162,5 @@ def backward(
         last = [pick(draw, scalar)] if scalar and chance(draw, 3) else given[-1:]
         return grad, *given[:-1], *last, *_further(draw, grad.dtype, args, kwargs)
 
-    rules = _defaults("backward", ("memory_config",), {"layout": None, **rules})
+    rules = _defaults("backward", PLACED, {"layout": None, **rules})
     return Op(f"{name}_bw", draw_all, gradient(forward), _confined(differentiated(within), {1: domain}), **rules)

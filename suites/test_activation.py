@@ -12,11 +12,10 @@ from ttconform import Limit, Op, op
 from ttconform.cases import FLOATS
 from ttconform.oracles import Model, Problem, composite, formulas, selected, ulps
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
-from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE, faithful, rounded, whole
+from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, SLOPES, faithful, rounded, whole
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
-ANY = (*FLOATS[:3], *WHOLE)
-SLOPES, LIMITS = (0.5, 2.0, 0.125), (6, 1, 100)
+LIMITS = (6, 1, 100)
 differenced = ulps(1, float32=4, cancels=1)  # x less something near it
 gated = ulps(1, float32=8, absolute=2**-119)  # x times a gate, which is flushed to 0 before the product would be
 

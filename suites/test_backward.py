@@ -15,11 +15,9 @@ from ttconform.oracles import Model, Problem, accumulation, composite, formulas,
 from ttconform.oracles.formulas import of_tensors
 from ttconform.oracles.gradients import gradient
 from ttconform.strategies import dims, pick, shapes, tensors
-from ttconform.vocabulary import EXACT_FLOATS
+from ttconform.vocabulary import EXACT_FLOATS, FACTORS, SLOPES
 
 POSITIVE, UNIT = {"low": 2**-20}, {"low": -1, "high": 1}
-FACTORS = (2.0, -0.5, 3.0)
-SLOPES = (0.5, 2.0, 0.125)
 RENAMED = Limit("variant (", lambda call: "approximate" in call.kwargs)
 # A derivative that is constant between kinks is right to a rounding, and is judged at the kinks too.
 linear = functools.partial(ttconform.backward, within=composite(1, inputs=0), effort=1 / 8)

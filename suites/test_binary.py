@@ -13,24 +13,22 @@ from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
 from ttconform.oracles.formulas import of_tensors
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
-from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, WHOLE, faithful, in_place, rounded, whole
+from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, FACTORS, PLACED, WHOLE, faithful, in_place, rounded, whole
 
 binary = functools.partial(ttconform.binary, effort=1 / 4)
 ternary = functools.partial(ttconform.ternary, effort=1 / 2)
-ANY = (*FLOATS, *WHOLE)
-PLACED = ["memory_config"]
+EVERY = (*FLOATS, *WHOLE)
 EXPONENTS = {"low": -126, "high": 126}  # past these, 2**b is out of range, in torch too
-FACTORS = (2.0, -0.5, 3.0)
 
-test_subtract = binary("subtract", torch.sub, within=rounded, among=ANY, effort=1 / 2)
+test_subtract = binary("subtract", torch.sub, within=rounded, among=EVERY, effort=1 / 2)
 test_subtract_ = in_place(test_subtract)
-test_rsub = binary("rsub", torch.rsub, within=rounded, among=ANY)
+test_rsub = binary("rsub", torch.rsub, within=rounded, among=EVERY)
 test_rsub_ = in_place(test_rsub)
-test_multiply = binary("multiply", torch.mul, within=rounded, among=ANY, options=ELEMENTWISE, effort=1 / 2)
+test_multiply = binary("multiply", torch.mul, within=rounded, among=EVERY, options=ELEMENTWISE, effort=1 / 2)
 test_multiply_ = in_place(test_multiply)
 test_divide = binary("divide", references.divided, within=faithful, among=FLOATS, zero=False, options=ELEMENTWISE)
 test_divide_ = in_place(test_divide)
-test_squared_difference = binary("squared_difference", lambda a, b: (a - b) ** 2, within=ulps(2), among=ANY)
+test_squared_difference = binary("squared_difference", lambda a, b: (a - b) ** 2, within=ulps(2), among=EVERY)
 test_squared_difference_ = in_place(test_squared_difference)
 test_maximum = binary("maximum", of_tensors(torch.maximum), within=whole, scalar=(1, 7, 100, 0, -5))
 test_minimum = binary("minimum", of_tensors(torch.minimum), within=whole, scalar=(1, 7, 100, 0, -5))
@@ -74,7 +72,7 @@ test_logaddexp2_ = in_place(test_logaddexp2)
 test_bias_gelu = fused("bias_gelu", formulas.bias_gelu, within=composite(2))
 test_bias_gelu_ = in_place(test_bias_gelu)
 
-compare = functools.partial(binary, within=whole, among=ANY)
+compare = functools.partial(binary, within=whole, among=EVERY)
 test_eq = compare("eq", torch.eq)
 test_eq_ = in_place(test_eq)
 test_ne = compare("ne", torch.ne)

@@ -13,9 +13,7 @@ from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.oracles import exact, references, regrouped
 from ttconform.strategies import chance, dtypes, layouts, pick, scalars, shapes, tensors
-from ttconform.vocabulary import WHOLE
-
-DTYPES = (*FLOATS[:3], *WHOLE)
+from ttconform.vocabulary import ANY
 
 
 def asked_layout(call: Bound) -> str | None:
@@ -24,7 +22,7 @@ def asked_layout(call: Bound) -> str | None:
 
 
 def attributes(draw: DrawFn) -> dict[str, Any]:
-    dtype = draw(dtypes(DTYPES))
+    dtype = draw(dtypes(ANY))
     layout = "tile" if dtype in BLOCK_FLOATS else draw(layouts())
     return {"dtype": f"ttnn.{dtype}", "layout": LAYOUT_CONSTANTS[layout], "device": DEVICE}
 
@@ -86,7 +84,7 @@ test_from_buffer = made("from_buffer", a_list, references.from_buffer, memory=pl
 
 
 def a_template(draw: DrawFn) -> Any:
-    x = draw(tensors(dtypes=DTYPES))
+    x = draw(tensors(dtypes=ANY))
     return x, {key: value for key, value in attributes(draw).items() if key != "device"} if chance(draw, 3) else {}
 
 

@@ -8,14 +8,12 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit
-from ttconform.cases import FLOATS, TILE, Bound
+from ttconform.cases import TILE, Bound
 from ttconform.oracles import Model, exact, regrouped
 from ttconform.strategies import broadcast_shapes, chance, cuts, dims, pick, reshape_targets, shapes, tensors
-from ttconform.vocabulary import EXACT_FLOATS, WHOLE
+from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED
 
 op = functools.partial(ttconform.op, within=regrouped, options=(), effort=1 / 4)
-DTYPES = (*FLOATS[:3], *WHOLE)
-PLACED = ["memory_config"]
 
 
 @op(lambda x, dim=None: x.squeeze() if dim is None else x.squeeze(dim))
@@ -64,24 +62,24 @@ def test_narrow(draw: DrawFn) -> Any:
 @op(lambda x, shape: x.expand(shape), options=PLACED)
 def test_expand(draw: DrawFn) -> Any:
     full = draw(shapes(min_rank=1, large=False))
-    return draw(tensors(broadcast_shapes(full), dtypes=DTYPES)), full
+    return draw(tensors(broadcast_shapes(full), dtypes=ANY)), full
 
 
 @op(torch.chunk)
 def test_chunk(draw: DrawFn) -> Any:
-    x = draw(tensors(shapes(min_rank=1), dtypes=DTYPES))
+    x = draw(tensors(shapes(min_rank=1), dtypes=ANY))
     return x, pick(draw, (2, 2, 3, 1, 4)), draw(dims(x.rank))
 
 
 @op(torch.stack)
 def test_stack(draw: DrawFn) -> Any:
-    x = draw(tensors(shapes(max_rank=6, large=False), dtypes=DTYPES))
+    x = draw(tensors(shapes(max_rank=6, large=False), dtypes=ANY))
     return [x, *(draw(tensors(x.shape, like=x)) for _ in range(pick(draw, (1, 1, 2, 0))))], draw(dims(x.rank + 1))
 
 
 @op(lambda x, shifts, dim=(): torch.roll(x, shifts, dim), effort=1 / 2)
 def test_roll(draw: DrawFn) -> Any:
-    x = draw(tensors(shapes(min_rank=1, large=False), dtypes=DTYPES))
+    x = draw(tensors(shapes(min_rank=1, large=False), dtypes=ANY))
     shifts = [pick(draw, (1, -1, 2, 16, 32, 33, 0)) for _ in range(2)]
     axes = [draw(dims(x.rank)) for _ in shifts]
     return x, *pick(draw, [(shifts[0], axes[0])] * 3 + [(shifts, axes), (shifts[0],)])
@@ -89,7 +87,7 @@ def test_roll(draw: DrawFn) -> Any:
 
 @op(lambda x, repeats, dim: torch.repeat_interleave(x, repeats, dim), options=PLACED, effort=1 / 2)
 def test_repeat_interleave(draw: DrawFn) -> Any:
-    x = draw(tensors(shapes(min_rank=1, large=False), dtypes=DTYPES))
+    x = draw(tensors(shapes(min_rank=1, large=False), dtypes=ANY))
     return x, pick(draw, (2, 2, 3, 1)), draw(dims(x.rank))
 
 

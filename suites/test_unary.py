@@ -8,11 +8,10 @@ import ttconform
 from ttconform.cases import FLOATS
 from ttconform.oracles import Model, composite, exact, formulas, selected, ulps
 from ttconform.strategies import scalars
-from ttconform.vocabulary import EXACT_FLOATS, WHOLE, faithful, in_place, rounded, whole
+from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED, faithful, in_place, rounded, whole
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 POSITIVE, UNIT, SHARE = {"low": 2**-126}, {"low": -1, "high": 1}, {"low": 0, "high": 1}
-ANY = (*FLOATS[:3], *WHOLE)
 SIGNED = (*FLOATS[:3], "int32")
 classified = Model(whole.slack, selected.patterns)
 sorting_out = Model(exact.slack, exact.patterns)
@@ -83,7 +82,7 @@ test_i1 = unary("i1", torch.special.i1, within=ulps(1, float32=16), domain={"low
 # These two cross zero, and are fitted for bfloat16.
 test_lgamma = unary("lgamma", torch.lgamma, within=ulps(2, bits=8, floor=1), among=EXACT_FLOATS)
 test_digamma = unary("digamma", torch.digamma, within=ulps(2, bits=8, floor=1), among=EXACT_FLOATS, domain=POSITIVE)
-stepwise = functools.partial(unary, among=EXACT_FLOATS, options=["memory_config"])
+stepwise = functools.partial(unary, among=EXACT_FLOATS, options=PLACED)
 test_polygamma = stepwise(
     "polygamma",
     lambda x, k: torch.polygamma(k, x),
