@@ -3,19 +3,31 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 
-from ttconform.cases import Case, Facts, Judgement, Stack, Verdict
+from ttconform.cases import Case, Facts, Judgement, Stack, Tensor, Verdict
 from ttconform.devices import Device, Target, choose
 from ttconform.judge import judge
 from ttconform.plan import plan
 
-# Seconds that a call may compute, compiling aside, before it counts as hung: at a glance, and to be sure.
-GLANCE, CERTAIN = 0.7, 5.0
-CARD = 30.0
-PER_ELEMENT = 1e-5  # both grow by this share for each stored element: one simulated core may have to visit them all
-PER_ROW = 2e-3  # and for each row of a row-major tensor, which a kernel may send round all cores
+
+class Patience(NamedTuple):
+    """Seconds that a call may compute, compiling aside, before it counts as hung."""
+
+    base: float
+    per_element: float = 0  # one simulated core may have to visit them all, in each of several kernels
+    per_row: float = 0  # of a row-major tensor, which a kernel may send round all cores
+
+    def seconds(self, tensors: list[Tensor]) -> float:
+        rows = sum(tensor.plane[0] for tensor in tensors if tensor.layout == "row_major")
+        return self.base + self.per_element * sum(math.prod(tensor.plane) for tensor in tensors) + self.per_row * rows
+
+
+GLANCE = Patience(0.7, 7e-6, 1.4e-3)
+CERTAIN = Patience(5, 4e-4, 1e-2)  # the slowest sound call seen, a normalize_global, took 1e-4 s an element
+CARD = Patience(30)  # a hang costs a reset, so there is no glancing
 
 
 class Bench:
@@ -75,20 +87,16 @@ class Bench:
         self,
         device: Device,
         case: Case,
-        patience: float,
+        patience: Patience,
         forget: bool = False,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> tuple[Judgement, tuple[str, ...]]:
         planned = plan(case)
-        if device.target.kind == "card":
-            patience = CARD  # a hang costs a reset, so there is no glancing
-        else:
-            tensors = [tensor for step in planned for tensor in (*step.call.tensors, *step.results)]
-            rows = sum(tensor.plane[0] for tensor in tensors if tensor.layout == "row_major")
-            patience *= 1 + sum(math.prod(tensor.plane) for tensor in tensors) * PER_ELEMENT + rows * PER_ROW
+        tensors = [tensor for step in planned for tensor in (*step.call.tensors, *step.results)]
+        seconds = (CARD if device.target.kind == "card" else patience).seconds(tensors)
         device.reserve(max(step.op.l1_small for step in planned))
         predicted = [step.results for step in planned]
-        outcome = device.run(case, predicted, patience=patience, forget=forget, meanwhile=meanwhile)
+        outcome = device.run(case, predicted, patience=seconds, forget=forget, meanwhile=meanwhile)
         judgement = judge(case, outcome, self.facts.docs)
         if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):
             device.restart()  # a stray write may have hit more than was seen

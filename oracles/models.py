@@ -125,7 +125,8 @@ def ulps(
             # An input that is wider than the working format is cut to it.
             cut = inputs + (working_precision(spec.dtype) > precision or bool(FORMATS[spec.dtype].range))
             if cut:
-                error = error + _swing(problem, tensor, cut * ulp(tensor.double(), precision) * (tensor != 0))
+                step = cut * ulp(tensor.double(), precision) + inputs * TINY  # a step that rounds may also flush
+                error = error + _swing(problem, tensor, step * (tensor != 0))
             if _broadcasts(tensor, expected) and not _is_ordinary(tensor):
                 defined = (tensor.abs() >= TINY) | (tensor == 0)
                 defined = defined & (tensor.isfinite() | (expected.isinf() & infinite))

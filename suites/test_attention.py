@@ -5,7 +5,7 @@ from typing import Any
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
-from ttconform.cases import Compute
+from ttconform.cases import Bound, Compute
 from ttconform.oracles import Model, Problem, networks, regrouped
 from ttconform.oracles.models import engine_error, regrouping
 from ttconform.strategies import chance, pick, tensors
@@ -38,11 +38,16 @@ def scaling(draw: DrawFn) -> dict[str, Any]:
     return {"scale": pick(draw, (0.125, 0.0625))} if chance(draw, 3) else {}
 
 
+def unlike_lengths(call: Bound) -> bool:
+    return any(tensor.rank != 4 or tensor.shape[2] != call.x.shape[2] for tensor in call.inputs)
+
+
 @op(
     networks.attention,
     name="transformer.scaled_dot_product_attention",
     within=Model(attended),
     options=CONFIGURABLE,
+    limits=[Limit("[b x nkv x s x dh]", unlike_lengths)],
     effort=1 / 2,
 )
 def test_scaled_dot_product_attention(draw: DrawFn) -> Any:
