@@ -8,9 +8,10 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit, op
-from ttconform.cases import FLOATS, Bound
+from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound
 from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
+from ttconform.oracles.formats import block_step
 from ttconform.oracles.formulas import of_tensors
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
 from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, FACTORS, PLACED, WHOLE, faithful, in_place, rounded, whole
@@ -116,12 +117,25 @@ test_logical_right_shift = shift("logical_right_shift", lambda a, b: (a & 0xFFFF
 test_gcd = bitwise("gcd", torch.gcd, among=["int32"], scalar=False)
 test_lcm = bitwise("lcm", torch.lcm, among=["int32"], scalar=False)
 
-test_addcmul = ternary("addcmul", torch.addcmul, within=ulps(1, inputs=2), kwargs={"value": FACTORS})
-test_addcdiv = ternary("addcdiv", torch.addcdiv, within=ulps(1, inputs=2), kwargs={"value": FACTORS})
+three_steps = ulps(1, inputs=2)
+
+
+def stored_terms(problem: Problem) -> torch.Tensor:
+    """Block floats go through three ops, so the scaled second tensor and the term are each off by a block's step."""
+    error, (x, y, _) = three_steps.slack(problem), problem.inputs
+    for dtype in problem.dtypes & set(BLOCK_FLOATS):
+        swing = problem.on(lambda t: x * 0 if t is x else block_step(y, dtype) if t is y else t).abs()  # noqa: B023
+        error = error + 2 * swing + 3 * block_step(problem.expected - x, dtype)
+    return error
+
+
+term_added = functools.partial(ternary, within=Model(stored_terms, three_steps.patterns), kwargs={"value": FACTORS})
+test_addcmul = term_added("addcmul", torch.addcmul)
+test_addcdiv = term_added("addcdiv", torch.addcdiv)
 test_mac = ternary("mac", lambda a, b, c: a * b + c, within=composite(1), among=EXACT_FLOATS, options=PLACED)
 
 
-@op(lambda a, b, w: a + w * (b - a), within=ulps(1, inputs=2), options=ELEMENTWISE, family="ternary", effort=1 / 2)
+@op(lambda a, b, w: a + w * (b - a), within=three_steps, options=ELEMENTWISE, family="ternary", effort=1 / 2)
 def test_lerp(draw: DrawFn) -> Any:
     a = draw(tensors(dtypes=FLOATS[:3], layout="tile"))
     others = tensors(broadcast_shapes(a.shape), like=a)
