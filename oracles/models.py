@@ -12,7 +12,7 @@ import torch
 
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute
 from ttconform.cases.model import leaves, map_leaves
-from ttconform.oracles.formats import HUGE, TINY, storing, ulp, working_precision
+from ttconform.oracles.formats import HUGE, TINY, block_step, storing, ulp, working_precision
 
 PLAIN = ("ramp", "noise", "small", "positive", "negative")  # the patterns that every model holds for
 # Significant bits of its two operands that the matrix engine multiplies at each fidelity.
@@ -139,11 +139,27 @@ def ulps(
 def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
     """A formula that ttnn works out one op at a time, each rounded to bfloat16's precision at worst.
 
-    A rounding on the way counts as an error in an input. Steps that are stored as block floats lose their small
-    values to their large ones, so for those nothing can be derived.
+    A rounding on the way counts as an error in an input.
     """
-    stepwise = ulps(count, inputs=inputs, bits=8, **options)
-    return Model(lambda p: stepwise.slack(p) + (math.inf if p.dtypes & set(BLOCK_FLOATS) else 0))
+    return stored_between(Model(ulps(count, inputs=inputs, bits=8, **options).slack))
+
+
+def stored_between(model: Model) -> Model:
+    """Steps that are stored as block floats lose their small values to their large ones: nothing can be derived."""
+    return Model(lambda p: model.slack(p) + (math.inf if p.dtypes & set(BLOCK_FLOATS) else 0), model.patterns)
+
+
+def term_added(model: Model) -> Model:
+    """The first tensor plus a multiple of the second. In block floats that is stored on the way, twice at most."""
+
+    def slack(problem: Problem) -> torch.Tensor:
+        error, (x, y) = model.slack(problem), problem.inputs[:2]
+        for dtype in problem.dtypes & set(BLOCK_FLOATS):
+            swing = problem.on(lambda t: x * 0 if t is x else block_step(y, dtype) if t is y else t)  # noqa: B023
+            error = error + 2 * swing.abs() + 3 * block_step(problem.expected - x, dtype)
+        return error
+
+    return Model(slack, model.patterns)
 
 
 def differentiated(model: Model) -> Model:

@@ -8,11 +8,11 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit, op
-from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound
+from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
-from ttconform.oracles.formats import block_step
 from ttconform.oracles.formulas import of_tensors
+from ttconform.oracles.models import stored_between, term_added
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
 from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, FACTORS, PLACED, WHOLE, faithful, in_place, rounded, whole
 
@@ -34,8 +34,8 @@ test_squared_difference_ = in_place(test_squared_difference)
 test_maximum = binary("maximum", of_tensors(torch.maximum), within=whole, scalar=(1, 7, 100, 0, -5))
 test_minimum = binary("minimum", of_tensors(torch.minimum), within=whole, scalar=(1, 7, 100, 0, -5))
 scaled = functools.partial(binary, among=FLOATS, scalar=False, args=[FACTORS], options=ELEMENTWISE)
-test_addalpha = scaled("addalpha", lambda a, b, alpha: a + alpha * b, within=ulps(1, inputs=1))
-test_subalpha = scaled("subalpha", lambda a, b, alpha: a - alpha * b, within=ulps(1, inputs=1))
+test_addalpha = scaled("addalpha", lambda a, b, alpha: a + alpha * b, within=term_added(ulps(1, inputs=1)))
+test_subalpha = scaled("subalpha", lambda a, b, alpha: a - alpha * b, within=term_added(ulps(1, inputs=1)))
 
 test_div_no_nan = binary("div_no_nan", formulas.div_no_nan, within=faithful, among=EXACT_FLOATS, options=PLACED)
 stepped = ulps(1, inputs=1)  # the result jumps, so an input's last place may decide it
@@ -49,19 +49,23 @@ def wrapping(problem: Problem) -> torch.Tensor:
 
 def flooring(problem: Problem) -> Any:
     """A quotient that is flushed to 0 has lost its sign."""
-    return stepped.slack(problem) + ((problem.args[0] / problem.args[1]).abs() < 2.0**-125) * (problem.args[0] < 0)
+    quotient = problem.args[0] / problem.args[1]
+    return stepped.slack(problem) + ((quotient < 0) & (quotient > -(2.0**-125)))
 
 
 modulo = functools.partial(binary, among=(*FLOATS[:3], "int32"), zero=False, second={"low": 1})
 test_fmod = modulo("fmod", lambda a, b: torch.fmod(a.double(), b), within=stepped, options=PLACED)
 test_remainder = modulo("remainder", lambda a, b: a.double().remainder(b), within=Model(wrapping, stepped.patterns))
 test_floor_div = modulo(
-    "floor_div", lambda a, b: (a.double() / b).floor(), within=Model(flooring, stepped.patterns), options=PLACED
+    "floor_div",
+    lambda a, b: (a.double() / b).floor(),
+    within=stored_between(Model(flooring, stepped.patterns)),
+    options=PLACED,
 )
 
 floats = functools.partial(binary, among=FLOATS[:3])
 test_atan2 = floats("atan2", torch.atan2, within=ulps(2, float32=4), scalar=False, options=PLACED)
-test_hypot = floats("hypot", torch.hypot, within=faithful, scalar=False, options=PLACED)
+test_hypot = floats("hypot", torch.hypot, within=stored_between(faithful), scalar=False, options=PLACED)
 test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0), second={"low": 2**-126})
 fused = functools.partial(binary, among=EXACT_FLOATS)
 test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=composite(2), second=EXPONENTS)
@@ -118,20 +122,8 @@ test_gcd = bitwise("gcd", torch.gcd, among=["int32"], scalar=False)
 test_lcm = bitwise("lcm", torch.lcm, among=["int32"], scalar=False)
 
 three_steps = ulps(1, inputs=2)
-
-
-def stored_terms(problem: Problem) -> torch.Tensor:
-    """Block floats go through three ops, so the scaled second tensor and the term are each off by a block's step."""
-    error, (x, y, _) = three_steps.slack(problem), problem.inputs
-    for dtype in problem.dtypes & set(BLOCK_FLOATS):
-        swing = problem.on(lambda t: x * 0 if t is x else block_step(y, dtype) if t is y else t).abs()  # noqa: B023
-        error = error + 2 * swing + 3 * block_step(problem.expected - x, dtype)
-    return error
-
-
-term_added = functools.partial(ternary, within=Model(stored_terms, three_steps.patterns), kwargs={"value": FACTORS})
-test_addcmul = term_added("addcmul", torch.addcmul)
-test_addcdiv = term_added("addcdiv", torch.addcdiv)
+test_addcmul = ternary("addcmul", torch.addcmul, within=term_added(three_steps), kwargs={"value": FACTORS})
+test_addcdiv = ternary("addcdiv", torch.addcdiv, within=term_added(three_steps), kwargs={"value": FACTORS})
 test_mac = ternary("mac", lambda a, b, c: a * b + c, within=composite(1), among=EXACT_FLOATS, options=PLACED)
 
 
