@@ -4,12 +4,16 @@ import dataclasses
 import math
 from typing import Any
 
+import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound, Compute
-from ttconform.oracles import Problem, accumulation, networks, references
+from ttconform.oracles import Model, Problem, accumulation, networks, references
+from ttconform.oracles.formats import block_step
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
+
+TRANSPOSES = ("transpose_a", "transpose_b")
 
 
 def inner_size(problem: Problem) -> int:
@@ -32,9 +36,25 @@ def unlike_batches(call: Bound) -> bool:
     )
 
 
+def transposing(model: Model) -> Model:
+    """ttnn may transpose an operand in an op of its own, which regroups a block float."""
+
+    def slack(problem: Problem) -> torch.Tensor:
+        error, factors = model.slack(problem), [operand.abs() for operand in problem.inputs[:2]]
+        for place, key in enumerate(TRANSPOSES):
+            if problem.kwargs.get(key) and (dtype := problem.call.inputs[place].dtype) in BLOCK_FLOATS:
+                steps = block_step(factors[place].mT, dtype).mT
+                transposes = {key: problem.kwargs.get(key, False) for key in TRANSPOSES}
+                a, b = (factors[0], steps) if place else (steps, factors[1])
+                error = error + references.matmul(a, b, **transposes)
+        return error
+
+    return Model(slack, model.patterns)
+
+
 @op(
     references.matmul,
-    within=accumulation(inner_size, default=default_config),
+    within=transposing(accumulation(inner_size, default=default_config)),
     options=("memory_config", "dtype", "compute_kernel_config", "optional_output_tensor"),
     limits=[Limit("the batch dimensions of both inputs should be the same", unlike_batches)],
     family="matmul",
@@ -49,7 +69,7 @@ def test_matmul(draw: DrawFn) -> Any:
     if chance(draw, 4):
         b = b.but(dtype=draw(dtypes(FLOATS)))
     operands, kwargs = [a, b], {}
-    for index, key in enumerate(("transpose_a", "transpose_b")):
+    for index, key in enumerate(TRANSPOSES):
         if (shape := operands[index].shape)[1:] and chance(draw, 6):
             operands[index], kwargs[key] = operands[index].but(shape=(*shape[:-2], shape[-1], shape[-2])), True
     return *operands, kwargs
@@ -72,7 +92,7 @@ test_linear = dataclasses.replace(
     name="linear",
     draw=with_bias,
     reference=networks.linear,
-    within=accumulation(inner_size, default=default_config, passes=lambda problem: 1 + ("bias" in problem.kwargs)),
+    within=transposing(accumulation(inner_size, default=default_config, passes=lambda p: 1 + ("bias" in p.kwargs))),
     limits=[Limit("The limitations and behaviours are the same as for matmul", batched_bias)],
 )
 
