@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import torch
 
-from ttconform.cases import Case, Facts, Judgement, Stack, Tensor, Verdict
+from ttconform.cases import Case, Facts, Judgement, Stack, Symptom, Tensor, Verdict
 from ttconform.devices import Device, Target, choose
 from ttconform.judge import judge
-from ttconform.plan import plan
+from ttconform.plan import INDICES, plan
 
 
 class Patience(NamedTuple):
@@ -92,6 +92,9 @@ class Bench:
         meanwhile: Callable[[], None] = lambda: None,
     ) -> tuple[Judgement, tuple[str, ...]]:
         planned = plan(case)
+        if planned[-1].invalid == INDICES:
+            why = f"not run: no device checks the values of indices, and {planned[-1].why}"
+            return Judgement(Symptom(Verdict.UNCHECKED, planned[-1].op.name), why, len(planned) - 1), ()
         tensors = [tensor for step in planned for tensor in (*step.call.tensors, *step.results)]
         seconds = (CARD if device.target.kind == "card" else patience).seconds(tensors)
         device.reserve(max(step.op.l1_small for step in planned))

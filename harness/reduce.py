@@ -13,7 +13,7 @@ from ttconform.cases.model import is_reference, leaves, map_leaves
 from ttconform.cases.sharding import fitted
 from ttconform.cases.values import materialise
 from ttconform.neighbours import Site, integers, with_integers
-from ttconform.plan import INDICES, is_valid, plan
+from ttconform.plan import is_valid, plan
 
 Move = Callable[[Case], Iterator[Case]]
 LISTED = 8  # elements up to which a pattern is written out as a list
@@ -86,15 +86,10 @@ def _fit(move: Move, case: Case, valid: bool | None, seen: set[Case], grid: Grid
         if not valid and neighbours.outputs(raw):
             forms.insert(0, Case(neighbours.refitted(Case(raw.tensors, ()), grid).tensors, raw.calls))
         for form in map(Case.tidied, forms):
-            if form not in seen and size(form) < limit and is_valid(form) is valid and not _strays(form, case):
+            if form not in seen and size(form) < limit and is_valid(form) is valid:
                 seen.add(form)
                 yield form
         seen.add(raw)
-
-
-def _strays(form: Case, case: Case) -> bool:
-    """No device can be asked to check the values of indices, so a mistake must not turn into one of those."""
-    return plan(form)[-1].invalid == INDICES != plan(case)[-1].invalid
 
 
 def fewer_calls(case: Case) -> Iterator[Case]:
@@ -276,7 +271,12 @@ def smaller_inverses(case: Case) -> Iterator[Case]:
     found = integers(case)
     sizes, given = ([site for site in found if isinstance(site[0], kind)] for kind in (str, int))
     volumes = {math.prod(found[site] for site in sites) for sites in (sizes, given)}
-    if len(case.tensors) == 1 and len(sizes) == len(given) and len(volumes) == 1:
+    if (
+        len(case.tensors) == 1
+        and len(sizes) == len(given)
+        and len(volumes) == 1
+        and min(found.values(), default=0) >= 0
+    ):
         inverse = with_integers(case, {a: found[b] for a, b in zip(sizes + given, given + sizes, strict=True)})
         yield from itertools.islice(filter(is_valid, smaller_sizes(inverse)), INVERSES)
 

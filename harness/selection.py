@@ -111,8 +111,7 @@ class Selector:
         judgement, route = self.bench.screened(case, self.drawn.prepare)
         if judgement.verdict.is_fault:
             return judgement if self.is_news(case, judgement) else None
-        if judgement.verdict is Verdict.UNCHECKED or (judgement.verdict is Verdict.PASS and not plan(case)[-1].invalid):
-            last = plan(case)[-1]
+        if judgement.verdict in (Verdict.UNCHECKED, Verdict.PASS) and not (last := plan(case)[-1]).invalid:
             excluded = excluded_by_op(last.op, last.call, self.bench.facts.docs.get(last.op.name, ""))
             # A call that runs no kernel of its own is cheap, but has little to show.
             overhead = (RUNNING if own_steps(case, route) else 6 * RUNNING) + stored(case) / (12 * LARGE)

@@ -184,7 +184,6 @@ def _some(draw: st.DrawFn, options: list[T], build: Callable[[T], Case], *, vali
     """The first of a few picks that is as valid as asked."""
     for _ in range(min(len(options), 4)):
         case = build(options.pop(pick(draw, range(len(options)))))
-        # No device can be asked to check the values of indices.
         if is_valid(case) is valid and plan(case)[-1].invalid != INDICES:
             return case
     return None

@@ -51,7 +51,12 @@ def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, m
     kind, worst = next((kind, mask) for kind, mask in kinds.items() if mask.any())
     first = tuple(worst.nonzero()[0].tolist())
     message = (
-        f"{len(indices)} of {got.numel()} values differ; at {list(first)} it gives {float(got[first]):.9g},"
-        f" torch gives {float(expected[first]):.9g} (allowed: {float(bound[first]):.2g} off)"
+        f"{len(indices)} of {got.numel()} values differ; at {list(first)} it gives {_number(got[first])},"
+        f" torch gives {_number(expected[first])} (allowed: {float(bound[first]):.2g} off)"
     )
     return Comparison(math.inf, kind, message, Misses(tuple(got.shape), len(indices), tuple(sample.tolist())))
+
+
+def _number(value: torch.Tensor) -> str:
+    """With the digits that tell two float32s apart, or two 32-bit integers."""
+    return f"{float(value):.{10 if 1e9 <= abs(value) < 2**32 else 9}g}"

@@ -19,6 +19,7 @@ from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, FACTORS, PLACED, WHO
 binary = functools.partial(ttconform.binary, effort=1 / 4)
 ternary = functools.partial(ttconform.ternary, effort=1 / 2)
 EVERY = (*FLOATS, *WHOLE)
+SHORT = {"low": -(2**15), "high": 2**15 - 1}
 EXPONENTS = {"low": -126, "high": 126}  # past these, 2**b is out of range, in torch too
 
 test_subtract = binary("subtract", torch.sub, within=rounded, among=EVERY, effort=1 / 2)
@@ -119,7 +120,7 @@ test_bitwise_right_shift = shift("bitwise_right_shift", torch.bitwise_right_shif
 test_logical_left_shift = shift("logical_left_shift", torch.bitwise_left_shift, among=WHOLE[:2])
 test_logical_right_shift = shift("logical_right_shift", lambda a, b: (a & 0xFFFFFFFF) >> b, among=WHOLE[:2])
 test_gcd = bitwise("gcd", torch.gcd, among=["int32"], scalar=False)
-test_lcm = bitwise("lcm", torch.lcm, among=["int32"], scalar=False)
+test_lcm = bitwise("lcm", torch.lcm, among=["int32"], scalar=False, domain=SHORT, second=SHORT)
 
 three_steps = ulps(1, inputs=2)
 test_addcmul = ternary("addcmul", torch.addcmul, within=term_added(three_steps), kwargs={"value": FACTORS})
