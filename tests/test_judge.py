@@ -204,3 +204,27 @@ def test_verdicts_follow_the_installed_documentation(dry, case, verdict):
 def test_formats_agree_with_torch():
     for name in ("bfloat16", "float32"):
         assert torch.finfo(getattr(torch, name)).eps == 2.0 ** (1 - FORMATS[name].precision)
+
+
+def test_indices_out_of_range_are_not_held_against_ttnn(dry):
+    judgement = dry.run(Case.of("gather", Tensor((2, 2), "bfloat16"), 0, Tensor((2, 2), "uint32", values=(2,))))
+    assert judgement.verdict is Verdict.UNCHECKED and "indices" in judgement.message
+
+
+BLOCKS = Tensor((32, 32), "bfloat8_b")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case.of("matmul", BLOCKS, BLOCKS, transpose_b=True, dtype="ttnn.bfloat16", compute_kernel_config=Compute()),
+        Case.of("addcdiv", BLOCKS, BLOCKS, BLOCKS.but(values=(-1.58,)), value=3.0),
+        Case.of("hypot", BLOCKS, BLOCKS),
+        Case.of("floor_div", Tensor((1,), "bfloat16", values=(1.8e-38,)), -5.0),
+        Case.of("round", Tensor((1,), "bfloat16", values=(-2.5e37,)), decimals=2),
+        Case.of("lcm", Tensor((1,), "int32", values=(-1201975222,)), Tensor((1,), "int32")),
+    ],
+    ids=lambda case: case.calls[0].op,
+)
+def test_what_the_formats_and_the_documentation_allow_is_no_fault(sim, case):
+    assert sim.run(case).verdict in (Verdict.PASS, Verdict.UNCHECKED)

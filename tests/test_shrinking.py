@@ -119,3 +119,8 @@ def test_wrong_shapes_of_two_causes_stay_two_findings(dry, tmp_path):
 def test_an_invalid_call_has_no_result_to_vary(dry):
     selector = Selector(declared()["reshape"], dry, iter(()), "", lambda *_: False, Counter())
     assert not list(selector.variants(Case.of("reshape", NOISY, (7,))))
+
+
+def test_negative_arguments_never_become_sizes():
+    case = Case.of("transpose", Tensor((1, 2), "float32"), -1, -2)
+    assert not list(reduce.smaller_inverses(case))
