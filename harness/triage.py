@@ -85,7 +85,8 @@ class Triage:
         if again.symptom == judgement.symptom:
             self._shrink(case, again)
         elif judgement.verdict is Verdict.HANG and again.verdict.is_judged and self.bench.stack.device != "card":
-            judgement = self.handle(case, again, []) if again.verdict.is_fault else again  # it was only slow
+            self._forget(sighting)  # it was only slow
+            return self.handle(case, again, []) if again.verdict.is_fault else again
         elif again.verdict is Verdict.DEVICE_ERROR:
             raise DeviceError(f"a fault of {judgement.symptom.op} could not be confirmed: {again.message}")
         elif again.verdict.is_fault:

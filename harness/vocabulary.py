@@ -24,6 +24,7 @@ ELEMENTWISE = ("memory_config", "output_tensor")
 CONFIGURABLE = ("memory_config", "compute_kernel_config")
 # The usual error models: no rounding, one rounding, and a function that is good to its last place or so.
 whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
+powered = ulps(1, float32=8, inputs=1)  # the exponent multiplies the error of the base's logarithm
 
 Reference = Callable[..., Any]
 Domain = Mapping[str, Any] | None  # `low`, `high` and `whole`

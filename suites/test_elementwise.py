@@ -10,7 +10,7 @@ from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY
 from ttconform.oracles import references, selected, ulps
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
-from ttconform.vocabulary import ELEMENTWISE, NUMBERS, in_place
+from ttconform.vocabulary import ELEMENTWISE, NUMBERS, in_place, powered
 
 test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(0.5, float32=2), feeds=True)
 test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
@@ -32,7 +32,7 @@ test_div = binary(
 )
 
 
-@op(references.power, within=ulps(1, float32=8, inputs=1), options=ELEMENTWISE, limits=BINARY, family="binary")
+@op(references.power, within=powered, options=ELEMENTWISE, limits=BINARY, family="binary")
 def test_pow(draw: DrawFn) -> Any:
     if chance(draw, 3):
         x = draw(tensors(dtypes=FLOATS, low=2**-6, high=2**6))

@@ -8,7 +8,7 @@ import ttconform
 from ttconform.cases import FLOATS
 from ttconform.oracles import Model, composite, exact, formulas, selected, ulps
 from ttconform.strategies import scalars
-from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED, faithful, in_place, rounded, whole
+from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED, faithful, in_place, powered, rounded, whole
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 POSITIVE, UNIT, SHARE = {"low": 2**-126}, {"low": -1, "high": 1}, {"low": 0, "high": 1}
@@ -52,9 +52,7 @@ test_rsqrt = unary("rsqrt", torch.rsqrt, within=faithful, domain=POSITIVE)
 test_cbrt = unary("cbrt", lambda x: x.sign() * x.double().abs() ** (1 / 3), within=faithful)
 test_exp2 = unary("exp2", torch.exp2, within=faithful)
 test_expm1 = unary("expm1", torch.expm1, within=faithful)
-# The error of the base's logarithm is multiplied by the exponent, as in pow.
-amplified = ulps(1, float32=4, inputs=2**-3)
-test_rpow = unary("rpow", lambda x, base: base ** x.double(), within=amplified, args=[(2.0, 0.5, 3.0, 1.5)])
+test_rpow = unary("rpow", lambda x, base: base ** x.double(), within=powered, args=[(2.0, 0.5, 3.0, 1.5)])
 test_log = unary("log", torch.log, within=faithful, domain=POSITIVE)
 test_log2 = unary("log2", torch.log2, within=faithful, domain=POSITIVE)
 test_log10 = unary("log10", torch.log10, within=faithful, domain=POSITIVE)
