@@ -152,7 +152,8 @@ def test_concat_bw(draw: DrawFn) -> Any:
 
 def product_error(problem: Problem) -> torch.Tensor:
     """Each factor rounds once, and so do the division by one of them and the product with the gradient."""
-    return problem.expected.abs() * ((1 + 2.0**-7) ** (problem.args[1].numel() // problem.args[0].numel() + 3) - 1)
+    grad, x = problem.inputs
+    return problem.expected.abs() * ((1 + 2.0**-7) ** (x.numel() // grad.numel() + 3) - 1)
 
 
 @op(
