@@ -214,8 +214,9 @@ class Device:
         if not self._process and self.mode == "real":
             cache.trim_if_due()
         for _ in range(0 if self._process else 3 * TRIES):
+            spare, self._spare = self._spare, None
             try:
-                self._process, self._spare = self._spare or self._spawn(), None
+                self._process = spare or self._spawn()
                 answer = self._process.receive(OPENING)
                 if self.mode == "screen" and not isinstance(answer, Stop):
                     self._spare = self._spawn()
@@ -233,6 +234,8 @@ class Device:
                 break
             self._abandon()
             self._repair(answer)
+            if spare:
+                continue  # a sweep may have taken its session folder
             repeated, problem = answer.text == problem, answer.text
             if not _may_be_chance(answer) or (repeated and answer.condition != "killed"):
                 break

@@ -271,12 +271,8 @@ def smaller_inverses(case: Case) -> Iterator[Case]:
     found = integers(case)
     sizes, given = ([site for site in found if isinstance(site[0], kind)] for kind in (str, int))
     volumes = {math.prod(found[site] for site in sites) for sites in (sizes, given)}
-    if (
-        len(case.tensors) == 1
-        and len(sizes) == len(given)
-        and len(volumes) == 1
-        and min(found.values(), default=0) >= 0
-    ):
+    are_sizes = all(number >= 0 for number in found.values())
+    if len(case.tensors) == 1 and len(sizes) == len(given) and len(volumes) == 1 and are_sizes:
         inverse = with_integers(case, {a: found[b] for a, b in zip(sizes + given, given + sizes, strict=True)})
         yield from itertools.islice(filter(is_valid, smaller_sizes(inverse)), INVERSES)
 
