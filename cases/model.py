@@ -13,6 +13,7 @@ from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS, TILE, tiles
 
 Shape = tuple[int, ...]
 DEVICE = "$device"  # the open device, as an argument
+COMPLEX = "complex"  # as an argument, {COMPLEX: (real, imaginary)} is the complex tensor of those two
 OFF_DEVICE = ("host", "torch")
 OUTPUT_KEYS = ("output_tensor", "optional_output_tensor", "output", "out")
 LAYOUT_CONSTANTS = {"tile": "ttnn.TILE_LAYOUT", "row_major": "ttnn.ROW_MAJOR_LAYOUT"}
@@ -108,10 +109,13 @@ class Call(Data, frozen=True):
         """The tensors that it is given, in order."""
         return list(dict.fromkeys(leaf[1:] for leaf in leaves((self.args, self.kwargs)) if is_reference(leaf)))
 
-    def written(self, in_place: int = 0) -> list[str]:
-        """The tensors that receive its result: a preallocated one, and the one at that place, counted from 1."""
-        outputs = [self.kwargs[key][1:] for key in OUTPUT_KEYS if is_reference(self.kwargs.get(key))]
-        return outputs + self.names[in_place - 1 : in_place] * bool(in_place)
+    def named(self, keys: Sequence[str]) -> list[str]:
+        """The tensors that it is given under these keywords."""
+        return [self.kwargs[key][1:] for key in keys if is_reference(self.kwargs.get(key))]
+
+    @property
+    def preallocated(self) -> list[str]:
+        return self.named(OUTPUT_KEYS)
 
     def mapped(self, change: Callable[[Any], Any]) -> "Call":
         return replace(self, args=map_leaves(change, self.args), kwargs=map_leaves(change, self.kwargs))

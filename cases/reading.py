@@ -15,6 +15,7 @@ from ttconform.cases import sharding
 from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS
 from ttconform.cases.findings import Accepted, CaseFile, Seen
 from ttconform.cases.model import (
+    COMPLEX,
     DEVICE,
     LAYOUT_CONSTANTS,
     OFF_DEVICE,
@@ -26,6 +27,7 @@ from ttconform.cases.model import (
     Sharded,
     Tensor,
     Values,
+    is_reference,
 )
 from ttconform.cases.scope import Scope
 
@@ -208,8 +210,13 @@ def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) ->
             raise BadFile(f"{where}: lists nest deeper than the limit of {MOST_NESTING}")
         return tuple(_argument(item, where, names, depth + 1) for item in value)
     if isinstance(value, dict):
-        if len(_table(value, where, ("memory", "compute", "none"))) != 1:
-            raise BadFile(f"{where}: a table argument has one key: memory, compute or none")
+        if len(_table(value, where, ("memory", "compute", COMPLEX, "none"))) != 1:
+            raise BadFile(f"{where}: a table argument has one key: memory, compute, complex or none")
+        if COMPLEX in value:
+            parts = value[COMPLEX]
+            if not isinstance(parts, list) or len(parts) != 2 or not all(map(is_reference, parts)):
+                raise BadFile(f'{where}.complex: takes the real and the imaginary tensor, as in ["$x", "$y"]')
+            return {COMPLEX: tuple(_text(part, where, names) for part in parts)}
         if "memory" in value:
             memory = _memory(value["memory"], f"{where}.memory")
             if memory in OFF_DEVICE:

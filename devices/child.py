@@ -10,11 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 import ttnn
 
 from ttconform.cases import Call, Case, Facts, Grid, Result, Step, Stop, Tensor, Verdict
-from ttconform.cases.model import leaves
 from ttconform.cases.outcome import OVERHANG
 from ttconform.cases.values import materialise
 from ttconform.devices import convert, errors, guards, screen
@@ -108,7 +106,7 @@ class Run:
         self._synchronise()
 
         self._enter("read back")
-        tensors = [leaf for leaf in leaves(returned) if isinstance(leaf, ttnn.Tensor | torch.Tensor)]
+        tensors = convert.results(returned)
         on_host = all(name in self.known for name in call.names)
         for tensor in tensors:
             spec = convert.describe(tensor)

@@ -8,7 +8,7 @@ import torch
 import ttnn
 
 from ttconform.cases import DEVICE, FORMATS, Compute, Memory, Placed, Sharded, Tensor
-from ttconform.cases.model import LAYOUT_CONSTANTS, is_reference
+from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS, is_reference, leaves
 from ttconform.cases.values import widened
 
 LAYOUTS = {"tile": ttnn.TILE_LAYOUT, "row_major": ttnn.ROW_MAJOR_LAYOUT}
@@ -51,6 +51,8 @@ def to_host(tensor: Tensor, values: torch.Tensor) -> Any:
 def argument(value: Any, live: dict[str, Any], device: Any) -> Any:
     if isinstance(value, tuple):
         return [argument(item, live, device) for item in value]
+    if isinstance(value, dict):
+        return ttnn.complex_tensor(*argument(value[COMPLEX], live, device))
     if isinstance(value, Placed):
         return memory_config(value.memory)
     if isinstance(value, Compute):
@@ -69,6 +71,12 @@ def argument(value: Any, live: dict[str, Any], device: Any) -> Any:
             raise Lacking(f"{value} is not a constant")
         return member
     return device if value == DEVICE else CONSTANTS.get(value, value)
+
+
+def results(returned: Any) -> list[Any]:
+    """The tensors among what an op returns. A complex one counts as its two parts."""
+    parts = [(leaf.real, leaf.imag) if type(leaf).__name__ == "ComplexTensor" else leaf for leaf in leaves(returned)]
+    return [leaf for leaf in leaves(parts) if isinstance(leaf, ttnn.Tensor | torch.Tensor)]
 
 
 def describe(tensor: Any) -> Tensor:

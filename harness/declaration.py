@@ -9,7 +9,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from ttconform.cases import Bound, Case, Tensor
+from ttconform.cases import Bound, Call, Case, Tensor
 from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.oracles import Model
 
@@ -48,6 +48,8 @@ class Op:
     judged_as: Callable[..., Any] | None = None  # maps results and arguments to what all right answers share
     makes: Callable[[Tensor], Any] | None = None  # the arguments that give such a tensor, to feed other ops
     in_place: int = 0  # which tensor receives the result, counted from 1; so True is the first
+    outputs: Sequence[str] = ()  # keywords whose tensors receive the results, in order; the reference sees them
+    typed: bool = False  # the reference is told the first tensor's dtype, as `stored`
     l1_small: int = 0  # bytes a core that the device has to be opened with
     effort: float = 1  # its share of a profile's cases; less for an op whose data path others test too
     family: str = ""  # ops that share device code, and so its faults
@@ -57,6 +59,11 @@ class Op:
 
     def __post_init__(self) -> None:
         _declared[self.name] = self
+
+    def written(self, call: Call) -> dict[str, int]:
+        """The tensors that receive a result, and which."""
+        first = call.preallocated + call.names[self.in_place - 1 : self.in_place] * bool(self.in_place)
+        return dict.fromkeys(first, 0) | {name: index for index, name in enumerate(call.named(self.outputs))}
 
     def case(self, arguments: Any) -> Case:
         """The case of what `draw` or `makes` gave."""

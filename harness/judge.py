@@ -116,12 +116,14 @@ def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: di
     judgement = _values(op, call, bound, step, values)
     if judgement.verdict.is_fault:
         return judgement
-    written = call.written(op.in_place)
-    for name in written:
-        if told := _difference(step.changed.get(name, values[name].numpy()), torch.from_numpy(step.results[0].values)):
+    written = op.written(call)
+    for name, index in written.items():
+        held = step.changed.get(name, values[name].numpy())
+        if told := _difference(held, torch.from_numpy(step.results[index].values)):
             return wrong("output tensor", f"{name} does not hold the result: {told}")
     for name in sorted(step.changed.keys() - written - set(call.names[: op.consumes])):
-        return wrong("damage", f"{name} was changed: {_difference(step.changed[name], values[name])}")
+        if told := _difference(step.changed[name], values[name]):
+            return wrong("damage", f"{name} was changed: {told}")
     return judgement if step.guards_intact else wrong("guard", "a tensor beside the result was overwritten")
 
 
@@ -151,7 +153,7 @@ def expectations(
     op: Op, call: Call, bound: Bound, values: Mapping[str, torch.Tensor], dtypes: list[str]
 ) -> list[tuple[torch.Tensor, torch.Tensor]]:
     """For each result, torch's values and how far from them each element may lie."""
-    (args, kwargs), found = planning.arguments(call, values), []
+    (args, kwargs), found = planning.arguments(planning.as_given(op, call, bound), values), []
     for index, (expected, dtype) in enumerate(zip(_answers(op, args, kwargs), dtypes, strict=True)):
         dtype = bound.x.dtype if op.judged_as or dtype not in FORMATS else dtype
         expected = expected.trunc() if FORMATS[dtype].range else expected
@@ -167,7 +169,7 @@ def _answers(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torc
 
 def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, torch.Tensor]) -> Judgement:
     results = [torch.from_numpy(result.values).double() for result in step.results]
-    args, kwargs = planning.arguments(call, values)
+    args, kwargs = planning.arguments(planning.as_given(op, call, bound), values)
     if op.judged_as:
         results = op.judged_as(results, *args, **kwargs)
     elif op.within.moves and all(map(torch.equal, results, _answers(op, args, kwargs))):
@@ -178,8 +180,8 @@ def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, t
         found = compare(got, expected, allowed, moves=op.within.moves)
         if found.misses:
             message = f"result {index}: {found.message}" if len(results) > 1 else found.message
-            if op.judged_as:
-                message += "; an index counts as the value that it names, or nan if it is out of range or repeated"
+            if op.judged_as and op.judged_as.__doc__:
+                message += f". {op.judged_as.__doc__}"
             symptom = Symptom(Verdict.WRONG, op.name, "values", found.kind)
             return Judgement(symptom, message, misses=replace(found.misses, result=index))
         error = max(error, found.error)

@@ -38,7 +38,7 @@ def with_integers(case: Case, changes: dict[Site, int]) -> Case:
 
 
 def outputs(case: Case) -> list[str]:
-    return [name for call in case.calls for name in call.written() if name in case.tensors]
+    return [name for call in case.calls for name in call.preallocated if name in case.tensors]
 
 
 def inputs(case: Case) -> list[str]:
@@ -55,7 +55,7 @@ def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
     case = case.with_tensors({name: fit(tensor) for name, tensor in case.tensors.items()})
     for index, call in enumerate(case.calls):
         config = call.kwargs.get("memory_config")
-        written = [name for name in call.written() if name in case.tensors]
+        written = [name for name in call.preallocated if name in case.tensors]
         if not written and not (isinstance(config, Placed) and isinstance(config.memory, Sharded)):
             continue
         kwargs = {key: value for key, value in call.kwargs.items() if key not in OUTPUT_KEYS}

@@ -38,13 +38,13 @@ def plan(case: Case) -> tuple[Planned, ...]:
     for call in case.calls:
         op, bound = declared()[call.op], Bound.of(call, specs)
         try:
-            answers = reference_of(op, *arguments(call, values))
+            answers = reference_of(op, *arguments(as_given(op, call, bound), values))
             if bound.output and bound.output.shape != answers[0].shape:
                 same_size = bound.output.volume == answers[0].numel()
                 raise ValueError("an output tensor of the result's " + ("dimensions" if same_size else "shape"))
             if bound.output and bound.dtypes - {bound.output.dtype}:
                 raise ValueError("an output tensor of the dtype asked for")
-            if op.in_place and bound.inputs[op.in_place - 1].shape != answers[0].shape:
+            if any(specs[name].shape != answers[index].shape for name, index in op.written(call).items()):
                 raise ValueError("a tensor of the result's shape to write into")
         except (TypeError, AttributeError, NotImplementedError, OverflowError) as error:
             raise Miscalled(f"{call.op} does not take these arguments: {_first_line(error)}") from error
@@ -76,14 +76,15 @@ def traits(case: Case, index: int) -> Traits:
     return Traits.of(case, index, planned.call, planned.results)
 
 
-def as_given(call: Call) -> Call:
+def as_given(op: Op, call: Call, bound: Bound) -> Call:
     """The call as its reference takes it."""
-    return Call(call.op, call.args, {key: value for key, value in call.kwargs.items() if key not in PLACEMENT})
+    kwargs = {key: value for key, value in call.kwargs.items() if key not in PLACEMENT}
+    return Call(call.op, call.args, kwargs | {"stored": bound.x.dtype} if op.typed else kwargs)
 
 
-def arguments(call: Call, values: Mapping[str, torch.Tensor]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    given = as_given(call).mapped(lambda leaf: values[leaf[1:]] if is_reference(leaf) else leaf)
-    return given.args, given.kwargs
+def arguments(given: Call, values: Mapping[str, torch.Tensor]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    filled = given.mapped(lambda leaf: values[leaf[1:]] if is_reference(leaf) else leaf)
+    return filled.args, filled.kwargs
 
 
 def reference_of(op: Op, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[torch.Tensor]:

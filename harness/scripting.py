@@ -60,7 +60,8 @@ def _returns_a_tensor(op: str, doc: str) -> bool:
 def _comparison(call: Call, planned: Planned, values: dict[str, torch.Tensor]) -> script.Comparison:
     """Adds the call's result to `values`."""
     op, results = planned.op, planned.results
-    args, kwargs = planning.arguments(call, values)
+    given = planning.as_given(op, call, planned.call)
+    args, kwargs = planning.arguments(given, values)
     answer = op.reference(*args, **kwargs)
     found = expectations(op, call, planned.call, values, [result.dtype for result in results])
     ordinary = all((tensor.abs() < HUGE).all() for tensor in (*values.values(), *(t for pair in found for t in pair)))
@@ -71,11 +72,11 @@ def _comparison(call: Call, planned: Planned, values: dict[str, torch.Tensor]) -
     test = None if ordinary else acceptable
     return script.Comparison(
         op.reference,
-        planning.as_given(call),
+        given,
         found,
         listed,
+        op.written(call),
         op.judged_as,
-        op.in_place,
         op.consumes,
         test,
         op.within.moves,

@@ -83,3 +83,20 @@ def bcast(a: Tensor, b: Tensor, math_op: str, dim: str) -> Tensor:
         raise NotImplementedError("the second tensor is one row or column as long as the first's")
     b = b.expand(a.shape)
     return a + b if math_op.endswith("ADD") else a - b if math_op.endswith("SUB") else a * b
+
+
+def nextafter(a: Tensor, b: Tensor, stored: str) -> Tensor:
+    dtype = torch.float32 if stored == "float32" else torch.bfloat16
+    return torch.nextafter(a.to(dtype), torch.where(b > a, torch.inf, torch.where(b < a, -torch.inf, a)).to(dtype))
+
+
+def softcap(x: Tensor, beta: float) -> Tensor:
+    return beta * torch.tanh(x.double() / beta)
+
+
+def situ_glu(gate: Tensor, up: Tensor, beta1: float, beta2: float) -> Tensor:
+    return softcap(gate, beta1) * torch.sigmoid(gate.double()) * softcap(up, beta2)
+
+
+def clamped_silu_glu(gate: Tensor, up: Tensor, limit: float) -> Tensor:
+    return F.silu(gate.double().clamp(max=limit)) * up.clamp(-limit, limit)

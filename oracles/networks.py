@@ -224,3 +224,24 @@ def split_heads(x: Tensor, num_heads: int, num_kv_heads: int | None = None, tran
     require(x.dim() == 3 and min(counts) > 0 and x.shape[-1] % sum(counts) == 0, "a width that the heads fill")
     q, k, v = x.unflatten(-1, (sum(counts), x.shape[-1] // sum(counts))).transpose(1, 2).split(counts, 1)
     return [q, k.mT if transpose_key else k, v]
+
+
+def sources(x: Tensor, angle: float, center: Sequence[float] | None) -> Tensor:
+    """For each pixel of a rotated image, the column and the row that it comes from."""
+    if x.dim() != 4 or (center is not None and len(center) != 2):
+        raise NotImplementedError("an image is [N, H, W, C], and a centre has two coordinates")
+    middle = complex(*center or ((x.shape[2] - 1) / 2, (x.shape[1] - 1) / 2))
+    places = torch.arange(x.shape[2]).double() + 1j * torch.arange(x.shape[1]).double()[:, None]
+    return torch.view_as_real((places - middle) * torch.exp(1j * torch.tensor(angle).double().deg2rad()) + middle)
+
+
+def rotate(
+    x: Tensor, angle: float, center: Sequence[float] | None = None, fill: float = 0, interpolation_mode: str = "nearest"
+) -> Tensor:
+    grid = (2 * sources(x, angle, center) + 1) / torch.tensor([x.shape[2], x.shape[1]]) - 1
+    image = x.double().permute(0, 3, 1, 2)
+    inside, moved = (
+        F.grid_sample(planes, grid.expand(len(x), -1, -1, -1), interpolation_mode, align_corners=False)
+        for planes in (torch.ones_like(image), image)
+    )
+    return (moved + (1 - inside) * fill).permute(0, 2, 3, 1)

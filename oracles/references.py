@@ -143,7 +143,7 @@ def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True) -> tuple[Tensor
 
 
 def pointed_at(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    """The values that indices name; NaN for an index that is out of range or repeated."""
+    """Ties may come in any order, so indices are judged by the values that they name."""
     x, flat = torch.atleast_1d(x.double()), torch.atleast_1d(index.long())
     inside = flat.clamp(0, max(x.shape[dim] - 1, 0))
     uses = torch.zeros_like(x).scatter_add(dim, inside, (flat == inside).double()).gather(dim, inside)
@@ -151,15 +151,17 @@ def pointed_at(x: Tensor, dim: int, index: Tensor) -> Tensor:
 
 
 def sort_keys(results: list[Tensor], x: Tensor, dim: int = -1, descending: bool = False) -> list[Tensor]:
-    """Ties may come in any order, so indices are judged by what they point at."""
+    """An index counts as the value that it names, or nan if it is out of range or repeated."""
     return [results[0], pointed_at(x, dim, results[1])]
 
 
 def topk_keys(results: list[Tensor], x: Tensor, k: int, dim: int = -1, largest: bool = True) -> list[Tensor]:
+    """An index counts as the value that it names, or nan if it is out of range or repeated."""
     return [results[0], pointed_at(x, dim, results[1])]
 
 
 def argmax_keys(results: list[Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False) -> list[Tensor]:
+    """An index counts as the value that it names, or nan if it is out of range."""
     rows = x.reshape(1, -1) if dim is None or not x.dim() else x.movedim(dim, -1).reshape(-1, x.shape[dim])
     return [pointed_at(rows, -1, results[0].reshape(-1, 1)).reshape(results[0].shape)]
 
@@ -245,3 +247,40 @@ def filled(shape: Sequence[int], value: float, **_: object) -> Tensor:
 def counted(start: int, end: int, step: int = 1, **_: object) -> Tensor:
     """As in Python, a range that leads away from its end is empty."""
     return torch.tensor(range(start, end, step), dtype=torch.float64)
+
+
+def nonzero(x: Tensor) -> list[Tensor]:
+    """The count, then four coordinates for each element that is not 0. Both are longer than they need be."""
+    if x.dim() > 4:
+        raise NotImplementedError("a place has four coordinates")
+    places = x.reshape((1,) * (4 - x.dim()) + x.shape).nonzero()
+    count = F.pad(torch.tensor([len(places)]), (0, 7))
+    return [count[None, None, None], F.pad(places.flatten(), (0, 4 * x.numel() - places.numel()))[None, None, None]]
+
+
+def nonzero_keys(results: list[Tensor], x: Tensor) -> list[Tensor]:
+    """What follows the count, or the last place, counts as 0."""
+    used = (1, 4 * int(x.count_nonzero()))
+    return [result.where(torch.arange(result.numel()) < size, 0) for result, size in zip(results, used, strict=True)]
+
+
+def filled_cache(cache: Tensor, x: Tensor, batch: int, update_idx: int = 0) -> Tensor:
+    if cache.dim() != 4 or x.dim() != 4 or len(x) != 1 or min(batch, update_idx) < 0:
+        raise NotImplementedError("one user's [1, heads, tokens, width] goes to a place counted from the start")
+    require(x.shape[1::2] == cache.shape[1::2], "the cache's heads and width")
+    require(update_idx + x.shape[2] <= cache.shape[2], "tokens that fit the cache")
+    require(batch < len(cache), "a user of the cache")
+    result = cache.clone()
+    result[batch, :, update_idx : update_idx + x.shape[2]] = x[0]
+    return result
+
+
+def updated_cache(cache: Tensor, x: Tensor, place: int, batch_offset: int = 0) -> Tensor:
+    """The tokens are [1, heads, users, width], with the users padded to 32 if they are fewer."""
+    if cache.dim() != 4 or x.shape[::2] != (1, max(len(cache), 32)) or x.dim() != 4 or min(place, batch_offset) < 0:
+        raise NotImplementedError("one token of each user goes to a place counted from the start")
+    require(x.shape[1::2] == cache.shape[1::2], "the cache's heads and width")
+    require(place < cache.shape[2] and batch_offset + len(cache) <= x.shape[2], "a place and users in range")
+    result = cache.clone()
+    result[:, :, place] = x[0, :, batch_offset : batch_offset + len(cache)].transpose(0, 1)
+    return result

@@ -5,7 +5,7 @@ import textwrap
 from typing import Any
 
 from ttconform.cases import DEVICE, FORMATS, Call, Compute, Memory, Placed, Tensor, Values
-from ttconform.cases.model import LAYOUT_CONSTANTS, is_reference
+from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS, is_reference
 from ttconform.cases.reading import CONSTANT
 from ttconform.cases.values import materialise, recipe
 from ttconform.reports.quoting import Quoter
@@ -90,6 +90,9 @@ class Literals:
             if isinstance(value, tuple):
                 items = ", ".join(map(spelt, value))
                 return f"({items}{',' * (len(value) == 1)})" if for_torch else f"[{items}]"
+            if isinstance(value, dict):
+                parts = ", ".join(map(spelt, value[COMPLEX]))
+                return f"{{{COMPLEX!r}: ({parts})}}" if for_torch else f"ttnn.complex_tensor({parts})"
             if is_reference(value):
                 return f"{'torch_' * for_torch}{value[1:]}"
             if for_torch:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ttconform.cases import FORMATS, Call, CaseFile, Tensor, Verdict
-from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS
 from ttconform.cases.sharding import buffer, kind
 from ttconform.cases.values import poisoned
 from ttconform.reports import tolerance, wording
@@ -41,8 +41,8 @@ class Comparison:
     given: Call  # the call as the reference takes it
     values: Sequence[tuple[torch.Tensor, torch.Tensor]]  # for each result, torch's values and their bounds
     listed: bool  # the reference gives a sequence
+    written: dict[str, int]  # the tensors that receive a result, and which
     judged_as: Callable[..., Any] | None = None
-    in_place: int = 0
     consumes: bool = False
     acceptable: Callable[..., Any] | None = None  # the judge's own test, where values are not all finite
     moves: bool = False
@@ -158,7 +158,7 @@ class _Script:
         # Where the call itself fails, its result is looked at only if that takes one line.
         stops = self.seen is not None and self.seen.verdict is not Verdict.WRONG and self.seen.check != "read back"
         blamed = blamed and (expectation.single or not stops)
-        outputs = call.written()
+        outputs = call.preallocated
         before = [
             f"torch_{name} = read({name})"
             for name in call.names
@@ -175,6 +175,8 @@ class _Script:
             made.append(
                 "results = [t for t in result if t is not None] if isinstance(result, list | tuple) else [result]"
             )
+            if COMPLEX in call.op or any(isinstance(argument, dict) for argument in call.args):
+                made.append('results = [x for t in results for x in ((t.real, t.imag) if hasattr(t, "imag") else [t])]')
             names = [f"results[{index}]" for index in range(len(results))]
         checks = self._attributes(expectation, names) if blamed else []
         if compared:
@@ -254,9 +256,9 @@ class _Script:
         lines = ["", *self._no_mock()] if any(tensor.on_device for tensor in self.tensors) else [""]
         if self._checks("values"):
             lines += self._against_torch(expectation, compared, names)
-        written = call.written(compared.in_place)
+        written = compared.written
         if self._checks("output tensor"):
-            lines += [f'check("{name}", read({name}), read({names[0]}))' for name in written]
+            lines += [f'check("{name}", read({name}), read({names[index]}))' for name, index in written.items()]
         if self._checks("damage"):
             kept = [name for name in call.names[compared.consumes :] if name not in written]
             lines += [f'check("{name}", read({name}), torch_{name})' for name in kept]

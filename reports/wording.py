@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ttconform.cases import Call, Case, Compute, Memory, Placed, Symptom, Tensor, Values, Verdict
-from ttconform.cases.model import DEVICE, is_reference
+from ttconform.cases.model import COMPLEX, DEVICE, is_reference
 
 VERBS = {
     Verdict.ACCEPTED: "accepts an invalid call",
@@ -56,6 +56,8 @@ def tensor(spec: Tensor) -> str:
 def argument(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(argument, value))}]"
+    if isinstance(value, dict):
+        return f"complex({argument(value[COMPLEX])[1:-1]})"
     if isinstance(value, Placed):
         return memory(value.memory)
     if isinstance(value, Compute):

@@ -12,7 +12,7 @@ from ttconform import Limit, Op, op
 from ttconform.cases import FLOATS
 from ttconform.oracles import Model, Problem, composite, formulas, selected, ulps
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
-from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, SLOPES, faithful, rounded, whole
+from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, PLACED, SLOPES, faithful, rounded, whole
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 LIMITS = (6, 1, 100)
@@ -46,6 +46,7 @@ test_swish = unary("swish", F.silu, within=gated)
 test_gelu = unary("gelu", F.gelu, within=ulps(1, float32=4, absolute=2**-20))  # 1 + erf cancels in the tail
 test_mish = unary("mish", F.mish, within=gated)
 test_tanhshrink = unary("tanhshrink", F.tanhshrink, within=differenced)
+test_softcap = unary("softcap", formulas.softcap, within=faithful, args=[(30.0, 2.0, 0.5)])
 
 
 def between_limits(draw: DrawFn) -> Any:
@@ -89,6 +90,9 @@ test_glu = gate("glu", reference=formulas.gated(torch.sigmoid))
 test_reglu = gate("reglu", reference=formulas.gated(torch.relu))
 test_geglu = gate("geglu", reference=formulas.gated(F.gelu))
 test_swiglu = gate("swiglu", reference=formulas.gated(F.silu))
+split_gate = functools.partial(ttconform.binary, within=composite(4), among=FLOATS[:3], scalar=False, effort=1 / 8)
+test_situ_glu = split_gate("situ_glu", formulas.situ_glu, args=[(4.0, 0.5), (25.0, 2.0)], options=PLACED)
+test_clamped_silu_glu = split_gate("clamped_silu_glu", formulas.clamped_silu_glu, args=[(7.0, 0.5)], options=PLACED)
 
 
 @op(

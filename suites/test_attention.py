@@ -1,12 +1,13 @@
-"""Attention, and the ops that arrange its heads."""
+"""Attention, and the ops that arrange its heads and cache its keys."""
 
+import functools
 from typing import Any
 
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, op
-from ttconform.cases import Bound, Compute
-from ttconform.oracles import Model, Problem, networks, regrouped
+from ttconform import Limit, Op, Tensor, op
+from ttconform.cases import TILE, Bound, Compute
+from ttconform.oracles import Model, Problem, networks, references, regrouped
 from ttconform.oracles.models import engine_error, regrouping
 from ttconform.strategies import chance, pick, tensors
 from ttconform.vocabulary import CONFIGURABLE
@@ -91,3 +92,43 @@ def test_split_query_key_value_and_split_heads(draw: DrawFn) -> Any:
     given = {"num_heads": count} | ({"transpose_key": False} if chance(draw, 2) else {})
     shape = (pick(draw, (1, 2)), pick(draw, LENGTHS), 3 * count * pick(draw, (32, 32, 64)))
     return draw(tensors(shape, dtypes=(*DTYPES, "float32"), layout="tile")), given
+
+
+def cache(draw: DrawFn, users: int) -> Tensor:
+    shape = (users, pick(draw, (1, 2)), pick(draw, (32, 64, 128)), pick(draw, (32, 64)))
+    return draw(tensors(shape, dtypes=DTYPES, layout="tile"))
+
+
+def prompt(draw: DrawFn) -> Any:
+    kept = cache(draw, pick(draw, (1, 2, 3)))
+    users, count, length, width = kept.shape
+    start = pick(draw, range(0, length, TILE))
+    tokens = draw(tensors((1, count, pick(draw, range(TILE, length - start + 1, TILE)), width), like=kept))
+    return kept, tokens, pick(draw, range(users)), {"update_idx": start} if start else {}
+
+
+def next_tokens(draw: DrawFn) -> Any:
+    kept = cache(draw, pick(draw, (32, 1, 8, 16)))
+    users, count, length, width = kept.shape
+    offset = {"batch_offset": pick(draw, (0, 1, TILE - users))} if users < TILE else {}
+    return kept, draw(tensors((1, count, TILE, width), like=kept)), pick(draw, (0, 1, 17, length - 1)), offset
+
+
+def inside_tiles(call: Bound) -> bool:
+    sides = (size for tensor in call.inputs for size in tensor.shape[-2:])
+    return any(size % TILE for size in (*sides, call.kwargs.get("update_idx", 0)))
+
+
+caching = functools.partial(
+    Op,
+    within=Model(regrouped.slack, moves=True),
+    options=(),
+    limits=[Limit("(tile-aligned)", inside_tiles)],
+    in_place=True,
+    family="cache",
+    effort=1 / 8,
+)
+test_fill_cache = caching("fill_cache", prompt, references.filled_cache)
+test_fill_cache_for_user_ = caching("kv_cache.fill_cache_for_user_", prompt, references.filled_cache)
+test_update_cache = caching("update_cache", next_tokens, references.updated_cache)
+test_update_cache_for_token_ = caching("kv_cache.update_cache_for_token_", next_tokens, references.updated_cache)

@@ -66,6 +66,9 @@ test_floor_div = modulo(
 
 floats = functools.partial(binary, among=FLOATS[:3])
 test_atan2 = floats("atan2", torch.atan2, within=ulps(2, float32=4), scalar=False, options=PLACED)
+test_nextafter = floats(
+    "nextafter", formulas.nextafter, within=whole, among=EXACT_FLOATS, scalar=False, options=PLACED, typed=True
+)
 test_hypot = floats("hypot", torch.hypot, within=stored_between(faithful), scalar=False, options=PLACED)
 test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0), second={"low": 2**-126})
 fused = functools.partial(binary, among=EXACT_FLOATS)

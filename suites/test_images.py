@@ -13,6 +13,7 @@ from ttconform.cases import DEVICE, Bound, Compute
 from ttconform.limits import takes
 from ttconform.oracles import Model, Problem, accumulation, networks, regrouped
 from ttconform.strategies import chance, pick, tensors
+from ttconform.strategies.arguments import window
 from ttconform.vocabulary import EXACT_FLOATS
 
 op = functools.partial(ttconform.op, l1_small=2**15, effort=1 / 2, layout=None)
@@ -29,18 +30,6 @@ def image(draw: DrawFn, least: tuple[int, ...] = (1, 1), channels: int = 0, **at
 
 def flattened(draw: DrawFn, x: Tensor) -> Tensor:
     return x.but(shape=(1, 1, math.prod(x.shape[:3]), x.shape[3])) if chance(draw, 2) else x
-
-
-def window(draw: DrawFn, kernels: tuple[int, ...]) -> tuple[dict[str, tuple[int, ...]], tuple[int, ...]]:
-    """A kernel with its stride, padding and dilation, mostly square, and the least image that it fits."""
-
-    def side() -> tuple[int, ...]:
-        kernel = pick(draw, kernels)
-        return kernel, pick(draw, (1, 1, 2, 3)), pick(draw, (0, kernel // 2)), pick(draw, (1, 1, 1, 2))
-
-    sides = (side(), side()) if chance(draw, 3) else (side(),) * 2
-    least = tuple((kernel - 1) * dilation + 1 - 2 * padding for kernel, _, padding, dilation in sides)
-    return dict(zip(("kernel_size", "stride", "padding", "dilation"), zip(*sides, strict=True), strict=True)), least
 
 
 def convolution(draw: DrawFn, transposed: bool = False) -> dict[str, Any]:
@@ -182,3 +171,24 @@ def test_grid_sample(draw: DrawFn) -> Any:
     shape = (x.shape[0], pick(draw, SIDES), pick(draw, SIDES), pick(draw, (2, 2, 2, 4)))
     grid = draw(tensors(shape, dtypes=("bfloat16", "float32"), layout="row_major", low=-1.25, high=1.25))
     return x, grid, {"align_corners": True} if chance(draw, 2) else {}
+
+
+def rotation_error(problem: Problem) -> torch.Tensor:
+    """ttnn works out places with 16 bits of fraction, so a source half way between two pixels may be either."""
+    x, given = problem.inputs[0], problem.kwargs
+    if given.get("interpolation_mode") == "bilinear":
+        return sampling_error(problem) + abs(given.get("fill", 0)) * 2.0**-5  # type: ignore[no-any-return]
+    places = networks.sources(x, problem.args[1], given.get("center"))
+    return torch.where(((places % 1 - 0.5).abs() < 2.0**-8).any(-1, keepdim=True), math.inf, 0.0)
+
+
+ROWS_OF_PIXELS = Limit(
+    "in NHWC format", lambda call: call.x.layout != "row_major" or call.x.dtype != "bfloat16" or call.x.shape[-1] % 16
+)
+
+
+@op(networks.rotate, within=Model(rotation_error), limits=[ROWS_OF_PIXELS], effort=1 / 4)
+def test_rotate(draw: DrawFn) -> Any:
+    x = image(draw, channels=pick(draw, (32, 32, 64, 96, 16)), dtypes=["bfloat16"], layout="row_major")
+    options = {"center": (1.0, 2.0), "fill": 0.5, "interpolation_mode": "bilinear"}
+    return x, pick(draw, (90.0, 180.0, 30.0, -45.0, 0.0)), {k: value for k, value in options.items() if chance(draw, 3)}

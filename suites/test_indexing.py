@@ -1,5 +1,6 @@
 """Ops that read or write where a tensor of indices says."""
 
+import dataclasses
 from typing import Any
 
 import torch
@@ -11,11 +12,8 @@ from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import interleaved, takes
 from ttconform.oracles import Model, Problem, exact, references, ulps
 from ttconform.strategies import chance, cuts, dims, layouts, pick, scalars, shapes, sizes, tensors
+from ttconform.strategies.arguments import indices
 from ttconform.vocabulary import EXACT_FLOATS, WHOLE
-
-
-def indices(draw: DrawFn, shape: Shape, size: int, layout: str, dtypes: tuple[str, ...] = ("uint32",)) -> Tensor:
-    return draw(tensors(shape, dtypes=dtypes, layout=layout, low=0, high=max(size - 1, 0)))
 
 
 def part_of(draw: DrawFn, shape: Shape) -> Shape:
@@ -136,3 +134,20 @@ def test_embedding_bw(draw: DrawFn) -> Any:
 def test_plus_one(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, max_rank=4, large=False), dtypes=WHOLE[:2], layout="row_major"))
     return x, {"skip_negative_entries": True} if x.dtype == "int32" and chance(draw, 2) else {}
+
+
+test_index_fill_new = dataclasses.replace(test_index_fill, name="index_fill_new", effort=1 / 8)
+
+
+@op(
+    references.nonzero,
+    within=Model(exact.slack, ("small", "sparse", "ramp")),
+    dtype="uint32",
+    layout="row_major",
+    judged_as=references.nonzero_keys,
+    limits=[takes("should be 1D and in row major layout", layout="row_major", ranks=[1])],
+    effort=1 / 4,
+)
+def test_nonzero(draw: DrawFn) -> Any:
+    ranks = shapes(min_rank=1 if chance(draw, 6) else 4, max_rank=4, large=False)  # it takes only 4, whatever it says
+    return draw(tensors(ranks, dtypes=(*EXACT_FLOATS, *WHOLE), layout=None if chance(draw, 4) else "row_major"))

@@ -41,10 +41,10 @@ def transposing(model: Model) -> Model:
 
     def slack(problem: Problem) -> torch.Tensor:
         error, factors = model.slack(problem), [operand.abs() for operand in problem.inputs[:2]]
+        transposes = {key: problem.kwargs.get(key, False) for key in TRANSPOSES}
         for place, key in enumerate(TRANSPOSES):
-            if problem.kwargs.get(key) and (dtype := problem.call.inputs[place].dtype) in BLOCK_FLOATS:
+            if transposes[key] and (dtype := problem.call.inputs[place].dtype) in BLOCK_FLOATS:
                 steps = block_step(factors[place].mT, dtype).mT
-                transposes = {key: problem.kwargs.get(key, False) for key in TRANSPOSES}
                 a, b = (factors[0], steps) if place else (steps, factors[1])
                 error = error + references.matmul(a, b, **transposes)
         return error

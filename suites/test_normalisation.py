@@ -2,32 +2,21 @@
 
 import dataclasses
 import functools
-import math
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, Op, op
+from ttconform import Limit, Op, Tensor, op
 from ttconform.cases import TILE, Bound, Compute
 from ttconform.cases.dtypes import tiles
 from ttconform.limits import interleaved, takes
 from ttconform.oracles import Model, Problem, composite, networks, normalisation, references
+from ttconform.oracles.scales import centred_scale, softmax_dim, softmax_scale
 from ttconform.strategies import chance, dims, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
 
 DTYPES = ("bfloat16", "float32", "bfloat8_b")
-
-
-def softmax_dim(problem: Problem) -> int:
-    return int(problem.call.get(1, "dim", -1))
-
-
-def softmax_scale(problem: Problem) -> torch.Tensor:
-    """An error in x - max(x) is an absolute one, so the exponential turns it into a relative one that grows with it."""
-    x, dim, expected = problem.inputs[0].double(), softmax_dim(problem), problem.expected
-    reach = (x.amax(dim, keepdim=True) - x + x.abs() * (problem.call.x.dtype == "float32")) / 4
-    return expected * (1 + reach + (reach * expected).sum(dim, keepdim=True))
 
 
 softmaxed = normalisation(
@@ -111,9 +100,15 @@ def rms_scale(problem: Problem) -> torch.Tensor:
     return scale + (references.per_column(kwargs["bias"], x).abs() if "bias" in kwargs else 0)  # type: ignore[no-any-return]
 
 
+def padded_width(tensor: Tensor) -> int:
+    """A ragged last shard is padded too."""
+    width = tensor.plane[1]
+    return width if isinstance(tensor.memory, str) else width + -width % tensor.memory.shard[1]
+
+
 def misshapen_weight(call: Bound) -> bool:
     weights = [call.kwargs[key] for key in ("weight", "bias") if key in call.kwargs]
-    return any(w.plane[1] != (call.x.plane[1] if w.layout == "tile" else TILE) for w in weights)
+    return any(w.plane[1] != call.x.plane[1] if w.layout == "tile" else padded_width(w) != TILE for w in weights)
 
 
 @op(
@@ -145,13 +140,6 @@ def test_rms_norm(draw: DrawFn) -> Any:
     if chance(draw, 6):
         kwargs["residual_input_tensor"] = draw(tensors(x.shape, like=x))
     return x, kwargs
-
-
-def centred_scale(x: torch.Tensor, axes: list[int], epsilon: float) -> torch.Tensor:
-    """Centring leaves an error in proportion to the values, which counts against their spread, and in it."""
-    spread = references.variance(x, axes, True, False) + epsilon
-    blur = (references.mean(x * x, axes, True) / spread).sqrt()
-    return ((1 + networks.standardised(x, axes, epsilon).abs()) * blur).where(blur < 32, math.inf)
 
 
 def affine(scale: torch.Tensor, problem: Problem, shaped: Any) -> torch.Tensor:

@@ -13,13 +13,9 @@ from ttconform.cases import FLOATS, Compute
 from ttconform.limits import SHARDED_REDUCTION, interleaved, reduced_axes, takes
 from ttconform.oracles import Model, Problem, accumulation, composite, formulas, references
 from ttconform.oracles.models import engine_error, regrouping
+from ttconform.oracles.scales import folded
 from ttconform.strategies import chance, dims, pick, reduced_dims, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
-
-
-def folded(problem: Problem) -> int:
-    """Elements that go into each of the result's."""
-    return max(problem.inputs[0].numel() // problem.expected.numel(), 1)
 
 
 def reduction(draw: DrawFn) -> Any:

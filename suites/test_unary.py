@@ -24,8 +24,12 @@ test_ceil = unary("ceil", torch.ceil, within=whole)
 test_floor = unary("floor", torch.floor, within=whole)
 test_trunc = unary("trunc", torch.trunc, within=whole)
 test_frac = unary("frac", torch.frac, within=whole)
-# torch too scales by the decimals first, and overflows there.
-decimal = ulps(1, inputs=2**-6).inside(-(2.0**120), 2.0**120)
+scaled = ulps(1, inputs=2**-6)
+# torch too multiplies by a power of ten first, and overflows there.
+decimal = Model(
+    lambda p: (scaled.inside(-(2.0**120), 2.0**120) if p.kwargs.get("decimals", 0) > 0 else scaled).slack(p),
+    scaled.patterns,
+)
 test_round = unary("round", torch.round, within=decimal, kwargs={"decimals": (0, 1, 2, -1)})
 test_fill = unary("fill", torch.fill, within=exact, among=ANY, args=[scalars])
 test_square = unary("square", torch.square, within=rounded, among=ANY)

@@ -39,27 +39,31 @@ def ideal(case):
     """The outcome that a faultless device would give, and the bound on its first result."""
     planned, call = planning.plan(case)[0], case.calls[0]
     values = {name: widened(materialise(tensor), tensor.dtype) for name, tensor in case.tensors.items()}
-    answers = planning.reference_of(planned.op, *planning.arguments(call, values))
+    answers = planning.reference_of(
+        planned.op, *planning.arguments(planning.as_given(planned.op, call, planned.call), values)
+    )
     results = [
         Result(spec, answer.double().numpy().copy()) for spec, answer in zip(planned.results, answers, strict=True)
     ]
     bound = expectations(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0][1]
     stored = {name: array.numpy() for name, array in values.items()}
-    changed = dict.fromkeys(call.written(planned.op.in_place), results[0].values)
+    changed = {name: results[index].values for name, index in planned.op.written(call).items()}
     return Outcome([Step(stored, results=results, changed=changed)]), bound
 
 
 def is_telling(case):
     """Only ttnn can round to the formats that torch lacks, and a tiny result has nothing to swap."""
+    least = 1 if case.calls[0].op == "moreh_dot" else 3
     results = planning.plan(case)[0].results
     dtypes = {tensor.dtype for tensor in (*case.tensors.values(), *results)}
-    return dtypes.isdisjoint((*BLOCK_FLOATS, "fp8_e4m3")) and results and 2 < results[0].volume < 5000
+    return dtypes.isdisjoint((*BLOCK_FLOATS, "fp8_e4m3")) and results and least <= results[0].volume < 5000
 
 
 def spoilings(name, right, bound, whole):
     """One element off by three times its bound, and the least and greatest swapped if that shows."""
     off, swapped, bounds = right.flatten(), right.flatten(), bound.flatten().numpy()
-    if len(finite := np.flatnonzero(np.isfinite(bounds) & (abs(off) < 1e30))):
+    used = 1 if name == "nonzero" else len(off)  # its count is followed by anything
+    if len(finite := np.flatnonzero(np.isfinite(bounds) & (abs(off) < 1e30))[:used]):
         last, low, high = finite[-1], finite[off[finite].argmin()], finite[off[finite].argmax()]
         off[last] += 10**6 if name == "argmax" else max(3 * bounds[last], abs(off[last]) / 2**23, 1e-30, whole)
         yield "off", off
@@ -71,7 +75,8 @@ def spoilings(name, right, bound, whole):
 @pytest.mark.parametrize("name", sorted(declared()))
 def test_a_spoiled_result_is_caught(name):
     op, caught, varies = declared()[name], set(), False
-    for case in itertools.islice(filter(is_telling, map(op.case, stream(st.composite(op.draw)(), "spoil"))), 5):
+    drawn = itertools.islice(stream(st.composite(lambda draw: op.draw(draw))(), "spoil"), 2000)
+    for case in itertools.islice(filter(is_telling, map(op.case, drawn)), 5):
         outcome, bound = ideal(case)
         assert not judge(case, outcome, {}).verdict.is_fault, case
         result = outcome.steps[0].results[0]
@@ -80,7 +85,7 @@ def test_a_spoiled_result_is_caught(name):
             result.values = wrong.reshape(right.shape)
             assert judge(case, outcome, {}).symptom.check == "values", case
             caught.add(kind)
-    assert "off" in caught and ("swapped" in caught or not varies or name == "argmax")
+    assert "off" in caught and ("swapped" in caught or not varies or name in ("argmax", "nonzero"))
 
 
 def test_a_result_with_no_defined_element_is_no_pass():

@@ -11,7 +11,7 @@ from ttconform.cases import Case, CaseFile, Scope, Seen, Sharded, Tensor, Values
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import declared
 from ttconform.drawing import stream
-from ttconform.plan import arguments, is_valid
+from ttconform.plan import arguments, as_given, is_valid, plan
 from ttconform.reduce import elements
 from ttconform.reports import tolerance
 from ttconform.reports.literals import Literals
@@ -72,7 +72,7 @@ def test_every_reference_can_be_quoted():
         drawn = stream(st.composite(lambda draw, op=op: op.case(op.draw(draw)))(), name)
         case = next(case for case in drawn if elements(case) < 10_000 and len(case.calls) == 1 and is_valid(case))
         values = {key: widened(materialise(tensor), tensor.dtype) for key, tensor in case.tensors.items()}
-        args, kwargs = arguments(case.calls[0], values)
+        args, kwargs = arguments(as_given(op, case.calls[0], plan(case)[0].call), values)
         quoter, names = Quoter(), {}
         source = quoter.expression(op.reference)
         exec("\n".join([*quoter.imports, *quoter.definitions, f"quoted = {source}"]), names)

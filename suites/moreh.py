@@ -1,0 +1,69 @@
+"""What the declarations of the `moreh_` ops share."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from hypothesis.strategies import DrawFn
+
+from ttconform import Limit, Op, Tensor
+from ttconform.cases import FORMATS, Bound, Compute, Shape
+from ttconform.declaration import Draw
+from ttconform.oracles import Model, Problem, accumulation, normalisation
+from ttconform.strategies import chance, pick, shapes, tensors
+from ttconform.vocabulary import CONFIGURABLE, Reference
+
+HELPERS = "https://github.com/tenstorrent/tt-metal/blob/main/ttnn/cpp/ttnn/operations/moreh/moreh_helper_functions.hpp"
+
+
+def unusual(call: Bound) -> bool:
+    """Their docstrings list no formats, so what their common check takes by default stands for a promise."""
+    floats = [tensor for tensor in call.tensors if not FORMATS[tensor.dtype].range] or [call.x]
+    tiled = all(tensor.layout == "tile" for tensor in call.tensors)
+    return not tiled or any(tensor.dtype != "bfloat16" for tensor in floats)
+
+
+USUAL = Limit("tiled bfloat16", unusual, HELPERS)
+
+
+def moreh(
+    name: str, draw: Draw, reference: Reference, within: Model, options: Sequence[str] = CONFIGURABLE, **rules: Any
+) -> Op:
+    defaults: dict[str, Any] = {"limits": [USUAL], "sharding": False, "effort": 1 / 4}
+    return Op(name, draw, reference, within, options, **defaults | rules)
+
+
+moreh_backward = functools.partial(moreh, effort=1 / 8)
+
+
+def default(_: Problem) -> Compute:
+    return Compute(fp32=False, approximate=True)
+
+
+summing = functools.partial(accumulation, default=default)
+normalising = functools.partial(normalisation, default=default)
+
+
+def formula(terms: Callable[[Problem], int], passes: int) -> Model:
+    """Of a reference that takes `term`, worked out in so many passes through memory."""
+    return normalising(terms, passes=passes, scale=lambda p: p.reference(*p.args, **p.kwargs, term=torch.abs))
+
+
+def tiled(draw: DrawFn, shape: Shape | None = None, ranks: tuple[int, int] = (2, 6), **domain: Any) -> Tensor:
+    sizes = shapes(min_rank=ranks[0], max_rank=ranks[1], min_size=1) if shape is None else shape
+    return draw(tensors(sizes, dtypes=["bfloat16"], layout="tile", **domain))
+
+
+def some(draw: DrawFn, shapes_by_key: Mapping[str, Shape]) -> dict[str, Any]:
+    """Optional tensors, each every other time."""
+    return {key: tiled(draw, shape) for key, shape in shapes_by_key.items() if chance(draw, 2)}
+
+
+def outputs(draw: DrawFn, shapes_by_key: Mapping[str, Shape], *, flagged: bool = True) -> dict[str, Any]:
+    """Tensors for one or more gradients, and the flags that say which."""
+    sure = pick(draw, list(shapes_by_key))
+    given: dict[str, Any] = {
+        k: tiled(draw, shape) for k, shape in shapes_by_key.items() if k == sure or chance(draw, 2)
+    }
+    return given | {"are_required_outputs": [key in given for key in shapes_by_key]} if flagged else given
