@@ -14,6 +14,13 @@ from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS, TILE, tiles
 Shape = tuple[int, ...]
 DEVICE = "$device"  # the open device, as an argument
 COMPLEX = "complex"  # as an argument, {COMPLEX: (real, imaginary)} is the complex tensor of those two
+# A file may name these classes and no other, since building them does nothing but hold their arguments.
+CONFIGS = (
+    "CoreCoord",
+    "UnaryWithParam",
+    "MatmulMultiCoreReuseMultiCast1DProgramConfig",
+    "SoftmaxShardedMultiCoreProgramConfig",
+)
 OFF_DEVICE = ("host", "torch")
 OUTPUT_KEYS = ("output_tensor", "optional_output_tensor", "output", "out")
 LAYOUT_CONSTANTS = {"tile": "ttnn.TILE_LAYOUT", "row_major": "ttnn.ROW_MAJOR_LAYOUT"}
@@ -96,6 +103,14 @@ class Compute(Data, frozen=True):
     fidelity: Literal["LoFi", "HiFi2", "HiFi3", "HiFi4"] = "HiFi4"
     fp32: bool = True
     approximate: bool = False
+
+
+class Config(Data, frozen=True):
+    """One of ttnn's `CONFIGS` as an argument, with what its constructor is given."""
+
+    config: str
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = {}
 
 
 class Call(Data, frozen=True):

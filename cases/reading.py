@@ -16,12 +16,14 @@ from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS
 from ttconform.cases.findings import Accepted, CaseFile, Seen
 from ttconform.cases.model import (
     COMPLEX,
+    CONFIGS,
     DEVICE,
     LAYOUT_CONSTANTS,
     OFF_DEVICE,
     Call,
     Case,
     Compute,
+    Config,
     Memory,
     Placed,
     Sharded,
@@ -205,12 +207,14 @@ def _tensor(value: Any, where: str) -> Tensor:
 
 
 def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) -> Any:
+    if depth > MOST_NESTING and isinstance(value, list):
+        raise BadFile(f"{where}: lists nest deeper than the limit of {MOST_NESTING}")
     if isinstance(value, list):
-        if depth > MOST_NESTING:
-            raise BadFile(f"{where}: lists nest deeper than the limit of {MOST_NESTING}")
         return tuple(_argument(item, where, names, depth + 1) for item in value)
     if isinstance(value, dict):
-        if len(_table(value, where, ("memory", "compute", COMPLEX, "none"))) != 1:
+        if "config" in value:
+            return _config(value, where, depth)
+        if len(_table(value, where, ("memory", "compute", COMPLEX, "none", "config"))) != 1:
             raise BadFile(f"{where}: a table argument has one key: memory, compute, complex or none")
         if COMPLEX in value:
             parts = value[COMPLEX]
@@ -228,6 +232,24 @@ def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) ->
     if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) >= 2**63):
         raise BadFile(f"{where}: takes numbers of up to 64 bits, true, false, strings and lists")
     return value
+
+
+def _config(value: Any, where: str, depth: int) -> Config:
+    given = _struct(value, where, Config)
+    spelt = given.config.strip().lower().removeprefix("ttnn.")
+    if not (name := next((name for name in CONFIGS if name.lower() == spelt), None)):
+        raise BadFile(f"{where}.config: unknown value {given.config!r}; {closest(given.config, CONFIGS)}")
+    return Config(name, *_arguments(given, where, (), depth + 1))
+
+
+def _arguments(
+    given: Call | Config, where: str, names: Collection[str], depth: int = 0
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    for key in given.kwargs:
+        if not NAME.fullmatch(key):
+            raise BadFile(f"{where}.kwargs: {key!r} cannot name an argument")
+    args = _argument(list(given.args), f"{where}.args", names, depth)
+    return args, {key: _argument(item, f"{where}.kwargs.{key}", names, depth) for key, item in given.kwargs.items()}
 
 
 def _text(value: str, where: str, names: Collection[str]) -> Any:
@@ -263,11 +285,7 @@ def _calls(value: Any, tensors: dict[str, Tensor], ops: Collection[str] | None) 
             op = next((name for name in ops if name.lower() == op.lower()), op)
         if ops is not None and op not in ops:
             raise BadFile(f"{where}.op: {call.op!r} is not a declared op; {closest(op, ops)}")
-        for key in call.kwargs:
-            if not NAME.fullmatch(key):
-                raise BadFile(f"{where}.kwargs: {key!r} cannot name an argument")
-        args = _argument(list(call.args), f"{where}.args", names)
-        kwargs = {key: _argument(item, f"{where}.kwargs.{key}", names) for key, item in call.kwargs.items()}
+        args, kwargs = _arguments(call, where, names)
         result = None if call.result is None else _name(call.result.removeprefix("$"), f"{where}.result")
         if result in names:
             raise BadFile(f"{where}.result: {result!r} already names a tensor; choose another name")

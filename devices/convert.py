@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import ttnn
 
-from ttconform.cases import DEVICE, FORMATS, Compute, Memory, Placed, Sharded, Tensor
+from ttconform.cases import DEVICE, FORMATS, Compute, Config, Memory, Placed, Sharded, Tensor
 from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS, is_reference, leaves
 from ttconform.cases.values import widened
 
@@ -55,6 +55,9 @@ def argument(value: Any, live: dict[str, Any], device: Any) -> Any:
         return ttnn.complex_tensor(*argument(value[COMPLEX], live, device))
     if isinstance(value, Placed):
         return memory_config(value.memory)
+    if isinstance(value, Config):
+        kwargs = {key: argument(item, live, device) for key, item in value.kwargs.items()}
+        return lookup(value.config)(*argument(value.args, live, device), **kwargs)
     if isinstance(value, Compute):
         return ttnn.WormholeComputeKernelConfig(
             math_fidelity=getattr(ttnn.MathFidelity, value.fidelity),

@@ -49,6 +49,8 @@ class Op:
     makes: Callable[[Tensor], Any] | None = None  # the arguments that give such a tensor, to feed other ops
     in_place: int = 0  # which tensor receives the result, counted from 1; so True is the first
     outputs: Sequence[str] = ()  # keywords whose tensors receive the results, in order; the reference sees them
+    updates: bool = False  # it changes every tensor; the reference gives its one result, then their new values
+    requires: Callable[[Bound], object] | None = None  # a call that lacks this has no meaning, and is never run
     typed: bool = False  # the reference is told the first tensor's dtype, as `stored`
     l1_small: int = 0  # bytes a core that the device has to be opened with
     effort: float = 1  # its share of a profile's cases; less for an op whose data path others test too
@@ -63,7 +65,8 @@ class Op:
     def written(self, call: Call) -> dict[str, int]:
         """The tensors that receive a result, and which."""
         first = call.preallocated + call.names[self.in_place - 1 : self.in_place] * bool(self.in_place)
-        return dict.fromkeys(first, 0) | {name: index for index, name in enumerate(call.named(self.outputs))}
+        others = enumerate(call.names, 1) if self.updates else enumerate(call.named(self.outputs))
+        return dict.fromkeys(first, 0) | {name: index for index, name in others}
 
     def case(self, arguments: Any) -> Case:
         """The case of what `draw` or `makes` gave."""

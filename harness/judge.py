@@ -15,6 +15,7 @@ from ttconform.cases import (
     Case,
     Judgement,
     Outcome,
+    Result,
     Sharded,
     Step,
     Stop,
@@ -42,6 +43,9 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
             return replace(_stopped(outcome.stop, planned, bound, docs), call=index)
         step = outcome.steps[index]
         values |= {name: as_tensor(array) for name, array in step.stored.items()}
+        if planned.op.updates:
+            held = [Result(specs[name], step.changed.get(name, _array(values.get(name)))) for name in call.names]
+            step = replace(step, results=[*step.results, *held])
         judgement = _answered(call, planned, bound, step, values)
         if judgement.verdict.is_fault:
             return replace(judgement, call=index)
@@ -58,6 +62,10 @@ def as_tensor(array: Any) -> torch.Tensor:
     """A device's values as a reference takes them."""
     tensor = torch.from_numpy(array)
     return tensor.double() if tensor.is_floating_point() else tensor
+
+
+def _array(values: torch.Tensor | None) -> Any:
+    return None if values is None else values.numpy()
 
 
 def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]) -> Judgement:

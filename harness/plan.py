@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Call, Case, Placed, Tensor, Traits, sharding
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Call, Case, Config, Placed, Tensor, Traits, sharding
 from ttconform.cases.model import is_reference, leaves
 from ttconform.cases.reading import MOST_ELEMENTS
 from ttconform.cases.values import materialise, widened
@@ -39,6 +39,8 @@ def plan(case: Case) -> tuple[Planned, ...]:
         op, bound = declared()[call.op], Bound.of(call, specs)
         try:
             answers = reference_of(op, *arguments(as_given(op, call, bound), values))
+            if op.requires and not op.requires(bound):
+                raise NotImplementedError(op.requires.__doc__ or "they do not fit together")
             if bound.output and bound.output.shape != answers[0].shape:
                 same_size = bound.output.volume == answers[0].numel()
                 raise ValueError("an output tensor of the result's " + ("dimensions" if same_size else "shape"))
@@ -79,7 +81,8 @@ def traits(case: Case, index: int) -> Traits:
 def as_given(op: Op, call: Call, bound: Bound) -> Call:
     """The call as its reference takes it."""
     kwargs = {key: value for key, value in call.kwargs.items() if key not in PLACEMENT}
-    return Call(call.op, call.args, kwargs | {"stored": bound.x.dtype} if op.typed else kwargs)
+    given = Call(call.op, call.args, kwargs | {"stored": bound.x.dtype} if op.typed else kwargs)
+    return given.mapped(lambda leaf: leaf.args if isinstance(leaf, Config) else leaf)
 
 
 def arguments(given: Call, values: Mapping[str, torch.Tensor]) -> tuple[tuple[Any, ...], dict[str, Any]]:

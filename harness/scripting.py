@@ -43,6 +43,7 @@ def script_of(record: CaseFile, bench: Bench) -> str:
                 excluded=exclusion(op, bound, doc) or "",
                 results=results,
                 single=len(results) == 1 and _returns_a_tensor(op.name, doc),
+                updates=op.updates,
                 promised=promised,
                 comparison=comparison if not seen or index == seen.call else None,
                 l1_small=op.l1_small,

@@ -90,6 +90,27 @@ def nextafter(a: Tensor, b: Tensor, stored: str) -> Tensor:
     return torch.nextafter(a.to(dtype), torch.where(b > a, torch.inf, torch.where(b < a, -torch.inf, a)).to(dtype))
 
 
+def link(x: Tensor, kind: str, *given: float) -> Tensor:
+    """One op of a chain, by the name of its `UnaryOpType`."""
+    functions: dict[str, Callable[..., Tensor]] = {
+        "ADD_UNARY_SFPU": torch.add,
+        "MUL_UNARY_SFPU": torch.mul,
+        "LEAKY_RELU": F.leaky_relu,
+        "SILU": F.silu,
+        **{name.upper(): getattr(torch, name) for name in ("relu", "neg", "abs", "square", "exp", "tanh")},
+    }
+    if (name := kind.removeprefix("ttnn.UnaryOpType.")) not in functions:
+        raise NotImplementedError(f"a chain may have {', '.join(functions)}")
+    return functions[name](x.double(), *given)
+
+
+def chain(x: Tensor, links: Sequence[Sequence[Any]]) -> Tensor:
+    require(len(links) > 0, "an op in the chain")
+    for given in links:
+        x = link(x, *given)
+    return x
+
+
 def softcap(x: Tensor, beta: float) -> Tensor:
     return beta * torch.tanh(x.double() / beta)
 

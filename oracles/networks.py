@@ -177,6 +177,28 @@ def fold(x: Tensor, stride_h: int, stride_w: int) -> Tensor:
     return x.reshape(n, h // stride_h, stride_h, w // stride_w, stride_w * c).transpose(2, 3).flatten(3)
 
 
+def sparse_matmul(
+    a: Tensor,
+    b: Tensor,
+    *,
+    sparsity: Tensor,
+    program_config: object,
+    is_input_a_sparse: bool = False,
+    is_input_b_sparse: bool = True,
+) -> Tensor:
+    """Each of `b`'s matrices is an expert, and a product counts only where `sparsity` is not 0."""
+    if a.dim() != 4 or b.dim() != 4 or len(b) != 1 or not (is_input_a_sparse or is_input_b_sparse):
+        raise NotImplementedError("both tensors have rank 4, the second has one batch, and one of them is sparse")
+    if is_input_a_sparse:
+        mask, fits = (1, 1, *a.shape[:2]), a.shape[1] == b.shape[1] and (len(a) == 1 or not is_input_b_sparse)
+    else:
+        mask, fits, a = (*a.shape[:2], 1, b.shape[1]), True, a[:, :, None, None]
+    if not fits or sparsity.shape != mask:
+        raise NotImplementedError("the batches and the sparsity are those of no documented mode")
+    products = matmul(a, b)
+    return products * (sparsity != 0).reshape(*products.shape[:-2], 1, 1)
+
+
 def scaled_logits(x: Tensor, scale: float | None = None, mask: Tensor | None = None, **_: object) -> Tensor:
     logits = x.double() * (1 if scale is None else scale)
     return logits if mask is None else added(logits, mask)

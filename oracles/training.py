@@ -28,7 +28,7 @@ def shaped(tensor: Tensor | None, shape: Sequence[int], default: float = 0) -> T
 
 def as_tiles(result: Tensor) -> Tensor:
     """These ops make no tiled tensor of fewer than two dimensions."""
-    return torch.atleast_2d(result)  # type: ignore[no-any-return,no-untyped-call]
+    return torch.atleast_2d(result)  # type: ignore[no-any-return]
 
 
 def arange(start: int, end: int, step: int, device: object, untilize_out: bool = False) -> Tensor:
@@ -125,6 +125,7 @@ def linear_backward(
 ) -> list[Tensor]:
     if weight.dim() != 2 or (bias is None) != (bias_grad is None):
         raise NotImplementedError("the weights are a matrix, and a bias comes with its gradient")
+    shaped(bias_grad, (1, len(weight)))  # ttnn also knows a bias of one number
     of_x, of_weight = factor_gradients(grad, x, weight.mT)
     gradients = of_x, of_weight.mT, grad.double().sum_to_size(shaped(bias, (1, len(weight))).shape)
     return wanted(gradients, (input_grad, weight_grad, bias_grad), are_required_outputs)
@@ -319,6 +320,13 @@ def adamw(
 ) -> list[Tensor]:
     stepped, *moments = adam(param, grad, average, squares, **given)
     return [stepped + given.get("term", unchanged)(-given["lr"] * weight_decay * param), *moments]
+
+
+def clip_grad_norm(gradients: Sequence[Tensor], max_norm: float, norm_type: float = 2.0) -> list[Tensor]:
+    if min(max_norm, norm_type) <= 0 or len(set(map(id, gradients))) != len(gradients):
+        raise NotImplementedError("distinct gradients are clipped to a positive norm")
+    whole = norm(torch.cat([gradient.flatten() for gradient in gradients]), norm_type)
+    return [as_tiles(whole), *(gradient * (max_norm / (whole + 1e-6)).clamp(max=1) for gradient in gradients)]
 
 
 def getitem(x: Tensor, indices: Sequence[Tensor], dims: Sequence[int]) -> Tensor:

@@ -4,7 +4,7 @@ import keyword
 import textwrap
 from typing import Any
 
-from ttconform.cases import DEVICE, FORMATS, Call, Compute, Memory, Placed, Tensor, Values
+from ttconform.cases import DEVICE, FORMATS, Call, Compute, Config, Memory, Placed, Tensor, Values
 from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS, is_reference
 from ttconform.cases.reading import CONSTANT
 from ttconform.cases.values import materialise, recipe
@@ -85,7 +85,7 @@ class Literals:
             "    ),\n)",
         )
 
-    def arguments(self, call: Call, *, for_torch: bool = False) -> str:
+    def arguments(self, call: Call | Config, *, for_torch: bool = False) -> str:
         def spelt(value: Any) -> str:
             if isinstance(value, tuple):
                 items = ", ".join(map(spelt, value))
@@ -108,6 +108,8 @@ class Literals:
     def _for_ttnn(self, value: Any) -> str:
         if isinstance(value, Placed):
             return self.memory(value.memory)
+        if isinstance(value, Config):
+            return f"ttnn.{value.config}({self.arguments(value)})"
         if isinstance(value, Compute):
             fields = f"math_fidelity=ttnn.MathFidelity.{value.fidelity}, math_approx_mode={value.approximate}"
             return self._named(

@@ -56,6 +56,7 @@ class Expectation:
     excluded: str = ""  # why ttnn may raise on it
     results: Sequence[Tensor] = ()  # where they should lie
     single: bool = False  # ttnn returns one tensor, and not in a list
+    updates: bool = False  # the call's tensors count as further results
     promised: Sequence[dict[str, Any]] = ()  # for each result, those of dtype, layout and memory that are fixed
     comparison: Comparison | None = None
     l1_small: int = 0
@@ -177,6 +178,8 @@ class _Script:
             )
             if COMPLEX in call.op or any(isinstance(argument, dict) for argument in call.args):
                 made.append('results = [x for t in results for x in ((t.real, t.imag) if hasattr(t, "imag") else [t])]')
+            if expectation.updates:
+                made.append(f"results += [{', '.join(call.names)}]")
             names = [f"results[{index}]" for index in range(len(results))]
         checks = self._attributes(expectation, names) if blamed else []
         if compared:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ttconform.cases import Call, Case, Compute, Memory, Placed, Symptom, Tensor, Values, Verdict
+from ttconform.cases import Call, Case, Compute, Config, Memory, Placed, Symptom, Tensor, Values, Verdict
 from ttconform.cases.model import COMPLEX, DEVICE, is_reference
 
 VERBS = {
@@ -60,6 +60,8 @@ def argument(value: Any) -> str:
         return f"complex({argument(value[COMPLEX])[1:-1]})"
     if isinstance(value, Placed):
         return memory(value.memory)
+    if isinstance(value, Config):
+        return f"ttnn.{value.config}({_arguments(value)})"
     if isinstance(value, Compute):
         return f"({value.fidelity}{', float32 accumulation' * value.fp32}{', approximate' * value.approximate})"
     if is_reference(value) or value == DEVICE:
@@ -67,9 +69,12 @@ def argument(value: Any) -> str:
     return value if isinstance(value, str) and value.startswith("ttnn.") else repr(value)
 
 
+def _arguments(made: Call | Config) -> str:
+    return ", ".join([*map(argument, made.args), *(f"{key}={argument(value)}" for key, value in made.kwargs.items())])
+
+
 def call(made: Call) -> str:
-    arguments = [*map(argument, made.args), *(f"{key}={argument(value)}" for key, value in made.kwargs.items())]
-    return f"{made.result + ' = ' if made.result else ''}ttnn.{made.op}({', '.join(arguments)})"
+    return f"{made.result + ' = ' if made.result else ''}ttnn.{made.op}({_arguments(made)})"
 
 
 def case(whole: Case, blamed: int = -1) -> list[str]:

@@ -15,6 +15,7 @@ from ttconform.strategies import chance, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, Reference
 
 HELPERS = "https://github.com/tenstorrent/tt-metal/blob/main/ttnn/cpp/ttnn/operations/moreh/moreh_helper_functions.hpp"
+POWERS = (2.0, 2.0, 1.0, 3.0, 2.5)  # the orders of a norm
 
 
 def unusual(call: Bound) -> bool:

@@ -28,9 +28,7 @@ def forward(name: str, function: Callable[..., Any], within: Model, options: tup
     return declare(name, lambda draw: ({COMPLEX: alike(draw, 2)}, {}), on_parts(function), within, options)
 
 
-def backward(
-    name: str, function: Callable[..., Any], within: Model, *, to_complex: bool = False, **domain: float
-) -> Op:
+def backward(name: str, function: Callable[..., Any], within: Model, *, to_complex: bool = False, **domain: Any) -> Op:
     """`domain` confines the real part."""
 
     def arguments(draw: DrawFn) -> Any:

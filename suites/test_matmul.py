@@ -8,7 +8,8 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound, Compute
+from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound, Compute, Config
+from ttconform.cases.dtypes import tiles
 from ttconform.oracles import Model, Problem, accumulation, networks, references
 from ttconform.oracles.formats import block_step
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
@@ -119,3 +120,37 @@ def test_addmm(draw: DrawFn) -> Any:
     x = matrix(draw, n, p)
     factors = {key: pick(draw, (2.0, 0.5)) for key in ("alpha", "beta") if chance(draw, 3)}
     return x, matrix(draw, n, m, like=x), matrix(draw, m, p, like=x), factors
+
+
+def one_row_of_cores(a: Tensor, b: Tensor) -> Config:
+    """Each core makes one column of tiles."""
+    blocks = dict.fromkeys(("in0_block_w", "out_subblock_h", "out_subblock_w", "per_core_N"), 1)
+    cores = {"compute_with_storage_grid_size": Config("CoreCoord", (tiles(b.shape[-1]), 1))}
+    fields = {"per_core_M": tiles(a.shape[-2]), "fuse_batch": False, "mcast_in0": True}
+    return Config("MatmulMultiCoreReuseMultiCast1DProgramConfig", (), cores | blocks | fields)
+
+
+def fits_a_row_of_cores(call: Bound) -> bool:
+    """its program config has to be the one that gives each core of a row one column of tiles"""
+    return bool(call.kwargs["program_config"] == one_row_of_cores(*call.inputs[:2]))
+
+
+@op(
+    networks.sparse_matmul,
+    within=accumulation(inner_size, default=lowest_fidelity),
+    options=("memory_config", "dtype", "compute_kernel_config"),
+    requires=fits_a_row_of_cores,
+    sharding=False,
+    family="matmul",
+    effort=1 / 4,
+)
+def test_sparse_matmul(draw: DrawFn) -> Any:
+    experts, batch, mode = pick(draw, (2, 4)), pick(draw, (1, 2)), pick(draw, ("b", "a", "ab"))
+    m, k, n = (pick(draw, (32, 32, 64, 96, 1, 40)) for _ in range(3))
+    outer = {"b": (batch, pick(draw, (1, 3))), "a": (batch, experts), "ab": (1, experts)}[mode]
+    a = draw(tensors((*outer, m, k), dtypes=FLOATS, layout="tile"))
+    b = draw(tensors((1, experts, k, n), like=a))
+    chosen = pick(draw, ((1, 0, 1), (0, 1), (1,), (0, 1, 0, 0, 1)))
+    sparsity = Tensor((*outer, 1, experts) if mode == "b" else (1, 1, *outer), "bfloat16", "row_major", values=chosen)
+    sparse = {f"is_input_{side}_sparse": side in mode for side in "ab"}
+    return a, b, {"sparsity": sparsity, "program_config": one_row_of_cores(a, b)} | sparse

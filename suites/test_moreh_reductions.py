@@ -12,10 +12,8 @@ from ttconform.cases import Shape
 from ttconform.oracles import Model, Problem, accumulation, references, selected, training
 from ttconform.oracles.scales import folded, softmax_scale
 from ttconform.strategies import chance, dims, pick, reduced_dims
-from ttconform.suites.moreh import formula, moreh, moreh_backward, normalising, summing, tiled
+from ttconform.suites.moreh import POWERS, formula, moreh, moreh_backward, normalising, summing, tiled
 from ttconform.vocabulary import CONFIGURABLE, PLACED
-
-POWERS = (2.0, 2.0, 1.0, 3.0, 2.5)
 
 
 def reduction(draw: DrawFn) -> Any:

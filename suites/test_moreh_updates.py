@@ -4,14 +4,15 @@ import functools
 import math
 from typing import Any
 
+import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit
 from ttconform.cases import DEVICE
-from ttconform.oracles import composite, exact, training, ulps
+from ttconform.oracles import Problem, composite, exact, training, ulps
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
 from ttconform.strategies.arguments import indices, window
-from ttconform.suites.moreh import HELPERS, formula, moreh_backward, summing, tiled
+from ttconform.suites.moreh import HELPERS, POWERS, formula, moreh_backward, normalising, summing, tiled
 from ttconform.vocabulary import CONFIGURABLE, PLACED
 
 moreh = moreh_backward
@@ -38,6 +39,28 @@ test_moreh_sgd = moreh("moreh_sgd", descent, training.sgd, formula(lambda _: 1, 
 adam = functools.partial(moreh, draw=adaptive_descent, within=formula(lambda _: 1, 10), family="moreh_adam")
 test_moreh_adam = adam("moreh_adam", reference=training.adam)
 test_moreh_adamw = adam("moreh_adamw", reference=training.adamw)
+
+
+def gradients(draw: DrawFn) -> Any:
+    ranks = (2, 6) if chance(draw, 4) else (4, 4)  # it refuses fewer than 4
+    grads = [tiled(draw, ranks=ranks) for _ in range(pick(draw, (1, 2, 3)))]
+    return grads, pick(draw, (1.0, 64.0)), pick(draw, POWERS)
+
+
+def clipping_scale(problem: Problem) -> torch.Tensor:
+    """Every result is in proportion to the norm, whose root is the exponential of a logarithm."""
+    whole = training.clip_grad_norm(*problem.args, **problem.kwargs)[0].sum()
+    return problem.expected.abs() * (1 + (whole + 1e-6).log().abs() / 4)
+
+
+test_moreh_clip_grad_norm = moreh(
+    "moreh_clip_grad_norm",
+    gradients,
+    training.clip_grad_norm,
+    normalising(lambda problem: sum(tensor.volume for tensor in problem.call.inputs), passes=9, scale=clipping_scale),
+    ["compute_kernel_config"],
+    updates=True,
+)
 test_moreh_abs_pow = moreh(
     "moreh_abs_pow",
     lambda draw: (tiled(draw), pick(draw, (2.0, 3.0, 1.0, 0.5, 2.5))),

@@ -8,7 +8,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, Tensor, op
-from ttconform.cases import TILE, Bound, Compute
+from ttconform.cases import TILE, Bound, Compute, Config, Sharded
 from ttconform.cases.dtypes import tiles
 from ttconform.limits import interleaved, takes
 from ttconform.oracles import Model, Problem, composite, networks, normalisation, references
@@ -72,6 +72,42 @@ test_softmax_in_place = softmax("softmax_in_place", rows, lambda x: references.s
 test_scale_mask_softmax = softmax("scale_mask_softmax", masked_rows, networks.scale_mask_softmax, fused, CONFIGURABLE)
 test_scale_mask_softmax_in_place = dataclasses.replace(
     test_scale_mask_softmax, name="scale_mask_softmax_in_place", **IN_PLACE
+)
+
+
+def by_shards(x: Tensor) -> Config | None:
+    if isinstance(x.memory, str):
+        return None
+    height, width = map(tiles, x.memory.shard)
+    cores = {"compute_with_storage_grid_size": Config("CoreCoord", x.memory.grid)}
+    return Config(
+        "SoftmaxShardedMultiCoreProgramConfig", (), cores | {"subblock_w": 1, "block_h": height, "block_w": width}
+    )
+
+
+def fits_its_shards(call: Bound) -> bool:
+    """it needs a scale, a mask of [1, 1, H, W], shards of whole rows, and the program config of those shards"""
+    x, config = call.x, by_shards(call.x)
+    if not isinstance(x.memory, Sharded) or len(call.args) != 3 or call.kwargs.get("program_config") != config:
+        return False
+    return x.memory.shard[1] == x.plane[1] and call.inputs[-1].shape == (1, 1, *x.shape[-2:])
+
+
+def sharded_scores(draw: DrawFn) -> Any:
+    heads, height, width = pick(draw, (1, 2, 3)), pick(draw, (32, 64)), pick(draw, (32, 64, 96, 40))
+    rows = pick(draw, (height, TILE, heads * height))
+    shards = Sharded("height", (heads * height // rows, 1), (rows, tiles(width) * TILE))
+    x = draw(tensors((1, heads, height, width), dtypes=DTYPES, layout="tile", low=-16, high=16)).but(memory=shards)
+    mask = draw(tensors((1, 1, height, width), dtypes=["bfloat16"], layout="tile", low=-8, high=0))
+    return x, pick(draw, (0.5, 0.125, 1.0)), mask, {"program_config": by_shards(x), "numeric_stable": True}
+
+
+test_scale_causal_mask_hw_dims_softmax_in_place = dataclasses.replace(
+    test_scale_mask_softmax_in_place,
+    name="scale_causal_mask_hw_dims_softmax_in_place",
+    draw=sharded_scores,
+    requires=fits_its_shards,
+    shards=True,
 )
 
 

@@ -1,12 +1,15 @@
 """Functions of one tensor. A domain is the function's own, or the range that its docstring supports."""
 
 import functools
+import math
 
 import torch
+from hypothesis import strategies as st
 
 import ttconform
-from ttconform.cases import FLOATS
-from ttconform.oracles import Model, composite, exact, formulas, selected, ulps
+from ttconform.cases import FLOATS, Config
+from ttconform.oracles import Model, Problem, composite, exact, formulas, selected, ulps
+from ttconform.oracles.formats import HUGE, TINY, ulp, working_precision
 from ttconform.strategies import scalars
 from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED, faithful, in_place, powered, rounded, whole
 
@@ -102,4 +105,30 @@ test_polyval = stepwise(
     formulas.polyval,
     within=composite(4),
     args=[[(1.0, 2.0), (0.5, -1.0, 2.0), (2.0,), (1.0, 0.0, 3.0, 0.5)]],
+)
+
+LINKS = [(name,) for name in ("RELU", "NEG", "ABS", "SQUARE", "EXP", "TANH", "SILU")]
+chains = st.lists(
+    st.sampled_from([*LINKS, ("ADD_UNARY_SFPU", 1.5), ("MUL_UNARY_SFPU", -0.5), ("LEAKY_RELU", 0.125)]).map(
+        lambda link: Config("UnaryWithParam", (f"ttnn.UnaryOpType.{link[0]}", *link[1:]))
+    ),
+    min_size=1,
+    max_size=4,
+)
+
+
+def chain_error(problem: Problem) -> torch.Tensor:
+    """Each link is `faithful`, and carries on the error of those before it."""
+    x, precision = problem.inputs[0].double(), problem.precision
+    error = ulp(x, precision) * (working_precision(problem.call.x.dtype) > precision)
+    for link in problem.args[1]:
+        x, *ends = (formulas.link(x + step, *link) for step in (0, error, -error))
+        carried = torch.maximum(*((end - x).abs() for end in ends))
+        own = (4 if precision == 24 else 1) * (ulp(x.abs() + carried, precision) + TINY)
+        error = (carried + own).where(error.isfinite() & (x.abs() + carried < HUGE), math.inf)
+    return error
+
+
+test_unary_chain = unary(
+    "unary_chain", formulas.chain, within=Model(chain_error), args=[lambda _: chains], effort=1 / 2
 )

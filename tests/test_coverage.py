@@ -36,7 +36,7 @@ def test_ops_accounts_for_every_registered_op(ttconform, dry):
     assert states.keys() == dry.facts.docs.keys()
     assert {name for name, state in states.items() if state == "covered"} == declared().keys() & states.keys()
     assert len(declared().keys() & states.keys()) >= 300
-    assert (states["all_gather"], states["moreh_adam"]) == ("multi-chip", "not yet")
+    assert states["all_gather"] == "multi-chip" and "not yet" not in states.values()
     assert states["rand"].startswith("no torch equivalent")
 
 

@@ -48,12 +48,12 @@ def ideal(case):
     bound = expectations(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0][1]
     stored = {name: array.numpy() for name, array in values.items()}
     changed = {name: results[index].values for name, index in planned.op.written(call).items()}
-    return Outcome([Step(stored, results=results, changed=changed)]), bound
+    return Outcome([Step(stored, results=results[:1] if planned.op.updates else results, changed=changed)]), bound
 
 
 def is_telling(case):
     """Only ttnn can round to the formats that torch lacks, and a tiny result has nothing to swap."""
-    least = 1 if case.calls[0].op == "moreh_dot" else 3
+    least = 1 if case.calls[0].op in ("moreh_dot", "moreh_clip_grad_norm") else 3
     results = planning.plan(case)[0].results
     dtypes = {tensor.dtype for tensor in (*case.tensors.values(), *results)}
     return dtypes.isdisjoint((*BLOCK_FLOATS, "fp8_e4m3")) and results and least <= results[0].volume < 5000

@@ -16,8 +16,9 @@ REASONS = {
     r"|empty(_like)?|allocate_\w+",
     "no torch equivalent: it manages memory or programs": r"deallocate|(dump|load)_tensor|copy_(device|host)_to_\w+"
     r"|\w+_partial|dram_prefetcher|generic_op|composite_example\w*|test_\w+|pearson_\w+",
-    "no torch equivalent: it is one model's fused kernel": r"moe|(fill|update)_cache|kv_cache\..*"
+    "no torch equivalent: it is one model's fused kernel": r"moe"
     r"|transformer\.\w*(mla|latent|delta|paged|chunked|joint|sparse)\w*",
+    "unsupported: ttnn has deprecated it": "matmul_batched_weights",
 }
 
 
