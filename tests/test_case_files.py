@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from ttconform.cases import Case, CaseFile, Tensor, Values, reading, writing
+from ttconform.cases import Case, CaseFile, Config, Tensor, Values, reading, writing
 from ttconform.cases.values import materialise
 from ttconform.settings import SHIPPED
 
@@ -70,6 +70,11 @@ def test_other_spellings_mean_the_same(tmp_path, old, new):
         ('"row_major"', '"row_major"\nmemory = { sharded = "height", grid = [1, 1], shard = [1, 40] }', "need 2 cores"),
         ("[1, 0]", '"ttnn.__class__"', "unknown constant"),
         ("[1, 0]", "1979-05-27", "takes numbers"),
+        ("[1, 0]", '{ complex = ["$x"] }', "the real and the imaginary tensor"),
+        ("[1, 0]", '{ config = "open_device" }', "args.config: unknown value 'open_device'"),
+        ("[1, 0]", '{ config = "CoreCoord", x = 1 }', "unknown key 'x'"),
+        ("[1, 0]", '{ config = "CoreCoord", args = ["$x"] }', "'$x' is no tensor"),
+        ("[1, 0]", '{ config = "CoreCoord", kwargs = { "x=1, y" = 1 } }', "cannot name an argument"),
         ("shape =", "shape", "not valid TOML"),
     ],
 )
@@ -79,6 +84,17 @@ def test_a_mistake_gets_one_line_with_the_file_and_the_key(tmp_path, old, new, t
     assert str(error.value).startswith(str(tmp_path / "case.toml"))
     assert told in str(error.value)
     assert "\n" not in str(error.value)
+
+
+def test_configs_and_complex_tensors_are_read_and_written(tmp_path):
+    cores = '{ config = "ttnn.corecoord", args = [2, 1] }'
+    config = f'{{ config = "SoftmaxShardedMultiCoreProgramConfig", kwargs = {{ grid = {cores} }} }}'
+    record = read(tmp_path, CLEAN.replace("[1, 0]", f'{{ complex = ["$x", "$x"] }}, {config}'))
+    assert record.case.calls[0].args[1:] == (
+        {"complex": ("$x", "$x")},
+        Config("SoftmaxShardedMultiCoreProgramConfig", (), {"grid": Config("CoreCoord", (2, 1))}),
+    )
+    assert reading.parse(writing.dumps(record)) == record
 
 
 def test_other_encodings_and_huge_files_are_refused(tmp_path):
@@ -95,7 +111,9 @@ VALUES = st.recursive(
     lambda inner: (
         st.lists(inner, max_size=3).map(lambda items: f"[{', '.join(items)}]")
         | st.builds(
-            "{{ {} = {} }}".format, st.sampled_from(["memory", "compute", "sharded", "pattern", "low", "dtype"]), inner
+            "{{ {} = {} }}".format,
+            st.sampled_from(["memory", "compute", "sharded", "pattern", "low", "dtype", "config", "complex"]),
+            inner,
         )
     ),
     max_leaves=4,

@@ -16,6 +16,7 @@ from ttconform.cases import (
     FORMATS,
     Case,
     Compute,
+    Config,
     Outcome,
     Result,
     Sharded,
@@ -157,6 +158,25 @@ def test_damage_and_attributes(change, op, check):
     change(outcome.steps[0])
     symptom = judge(case, outcome, {}).symptom
     assert (symptom.verdict, symptom.op, symptom.check) == (Verdict.WRONG, op, check)
+
+
+def test_an_input_that_stays_nan_is_not_damaged():
+    outcome, _ = ideal(case := Case.of("clone", X.but(values=(float("nan"), 1))))
+    outcome.steps[0].changed["x"] = np.nan_to_num(outcome.steps[0].stored["x"], nan=np.inf)
+    assert judge(case, outcome, {}).verdict is Verdict.PASS
+
+
+def test_a_tensor_that_should_change_in_place_and_does_not_is_wrong():
+    outcome, _ = ideal(case := Case.of("moreh_clip_grad_norm", [X, X], 1.0))
+    del outcome.steps[0].changed["y"]
+    assert judge(case, outcome, {}).message.startswith("result 2: 120 of 120 values differ")
+
+
+def test_a_program_config_that_does_not_fit_is_never_run():
+    a, sparsity = Tensor((1, 2, 32, 32), "bfloat16"), Tensor((1, 1, 1, 2), "bfloat16", "row_major")
+    case = Case.of("sparse_matmul", a, a, sparsity=sparsity, program_config=Config("CoreCoord"), is_input_a_sparse=True)
+    with pytest.raises(planning.Miscalled, match="its program config has to be"):
+        planning.plan(case)
 
 
 def test_a_guard_beside_a_real_result_sees_an_overrun(sim, tmp_path, monkeypatch):

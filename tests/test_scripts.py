@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import strategies as st
 
-from ttconform.cases import Case, CaseFile, Scope, Seen, Sharded, Tensor, Values, Verdict, writing
+from ttconform.cases import Case, CaseFile, Config, Scope, Seen, Sharded, Tensor, Values, Verdict, writing
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import declared
 from ttconform.drawing import stream
@@ -63,6 +63,17 @@ def test_scripts_agree_with_replay_on_values(ttconform, sim):
     into = Case.of("exp", cases[1].tensors["x"], output_tensor=cases[1].tensors["x"].but(values=(0,)))
     counts = agree(ttconform, sim, cases + [into] * len(others), dict(enumerate(others, len(cases))))
     assert counts == ["1 agree: fault", "8 agree: no fault"]
+
+
+def test_scripts_agree_on_configs_complex_tensors_and_changes_in_place(ttconform, sim):
+    x = Tensor((1, 1, 1, 32), "bfloat16")
+    cases = [
+        Case.of("unary_chain", x, [Config("UnaryWithParam", ("ttnn.UnaryOpType.MUL_UNARY_SFPU", -0.5))]),
+        Case.of("conj", {"complex": (x, x)}),
+        Case.of("moreh_dot_backward", x.but(shape=(1,) * 4), x, x, other_grad=x),
+        Case.of("moreh_clip_grad_norm", [x, x], 1.0),
+    ]
+    assert agree(ttconform, sim, cases) == ["4 agree: no fault"]
 
 
 def test_every_reference_can_be_quoted():
