@@ -1,7 +1,7 @@
 """Cases, verdicts and findings as plain data, and their file format. Only `values` needs torch."""
 
 from ttconform.cases.dtypes import BLOCK_FLOATS, DTYPES, FLOATS, FORMATS, INTEGERS, TILE
-from ttconform.cases.findings import Accepted, CaseFile, Finding, Seen, Tally
+from ttconform.cases.findings import Accepted, CaseFile, Finding, Seen, Sign, Tally
 from ttconform.cases.model import (
     DEVICE,
     Bound,
@@ -49,6 +49,7 @@ __all__ = [
     "Seen",
     "Shape",
     "Sharded",
+    "Sign",
     "Stack",
     "Step",
     "Stop",

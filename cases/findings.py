@@ -51,11 +51,26 @@ class Seen(Data, frozen=True, kw_only=True):
         return Stack(self.ttnn, self.device, self.chip)
 
 
+class Sign(Data, frozen=True, kw_only=True):
+    """One way in which a cause shows: a symptom, in these ops and inside this scope."""
+
+    ops: tuple[str, ...]  # "@name" stands for a family
+    verdict: Verdict
+    check: str = ""
+    detail: str = ""
+    scope: Scope
+
+    @property
+    def symptoms(self) -> list[Symptom]:
+        return [Symptom(self.verdict, op, self.check, self.detail) for op in self.ops]
+
+
 class Accepted(Data, frozen=True):
     scope: Scope
     reason: str = ""
     fixed_in: str | None = None  # the ttnn release from which the fault is not excused
     ops: tuple[str, ...] = ()  # the other ops that have it from the same cause; "@name" stands for a family
+    also: tuple[Sign, ...] = ()  # the other ways in which that cause shows
 
 
 class CaseFile(Data, frozen=True):
@@ -64,6 +79,16 @@ class CaseFile(Data, frozen=True):
     source: str = ""
     seen: Seen | None = None
     accepted: Accepted | None = None
+
+    @property
+    def signs(self) -> list[Sign]:
+        """The ways in which its fault shows, that of its own case first."""
+        if not (seen := self.seen):
+            return []
+        accepted = self.accepted or Accepted(seen.scope or Scope())
+        ops = (seen.op, *accepted.ops)
+        own = Sign(ops=ops, verdict=seen.verdict, check=seen.check, detail=seen.detail, scope=accepted.scope)
+        return [own, *accepted.also]
 
 
 class Finding(Struct, kw_only=True):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import tomlkit
 
-from ttconform.cases.findings import CaseFile
+from ttconform.cases.findings import CaseFile, Sign
 from ttconform.cases.model import Compute, Values
 from ttconform.cases.reading import FORMAT
 
@@ -62,6 +62,8 @@ def _inline(value: Any) -> str:
         return _inline(_fields(value))
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }" if value else "{}"
+    if isinstance(value, tuple) and value and isinstance(value[0], Sign):
+        return "[\n" + "".join(f"    {_inline(sign)},\n" for sign in value) + "]"
     if isinstance(value, tuple):
         return "[" + ", ".join(map(_inline, value)) + "]"
     return str(tomlkit.item(msgspec.to_builtins(value)).as_string())

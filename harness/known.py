@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.version import Version
 
-from ttconform.cases import Case, CaseFile, Finding, Judgement, Stack, Symptom, Verdict, reading
+from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Stack, Symptom, Verdict, reading
 from ttconform.declaration import declared
 from ttconform.plan import Miscalled, plan, traits
 
@@ -73,17 +73,21 @@ class Known:
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self.files: dict[Path, File | reading.BadFile] = {}
-        self._by_symptom: dict[Symptom, list[File]] = {}  # under each op and family that a file speaks for
+        # Under each op and family that a file speaks for.
+        self._by_symptom: dict[Symptom, list[tuple[File, Scope]]] = {}
         for path in dict.fromkeys(path.resolve() for folder in folders for path in sorted(folder.rglob("*.toml"))):
             self.files[path] = file = self.file(path)
-            if isinstance(file, File) and file.record.seen:
+            if isinstance(file, File):
                 self._index(file)
 
     def _index(self, file: File) -> None:
-        seen, accepted = file.record.seen, file.record.accepted
-        assert seen
-        for op in dict.fromkeys((seen.op, *(accepted.ops if accepted else ()))):
-            self._by_symptom.setdefault(replace(seen.symptom, op=op), []).append(file)
+        for sign in file.record.signs:
+            for symptom in sign.symptoms:
+                self._by_symptom.setdefault(symptom, []).append((file, sign.scope))
+
+    def _naming(self, symptom: Symptom) -> list[tuple[File, Scope]]:
+        names = (symptom.op, f"@{declared()[symptom.op].family}", "@all")
+        return [entry for name in names for entry in self._by_symptom.get(replace(symptom, op=name), [])]
 
     def file(self, path: Path) -> File | reading.BadFile:
         try:
@@ -94,15 +98,12 @@ class Known:
     def excuse(
         self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
     ) -> File | None:
-        """The accepted file that covers this fault, and whose own case still fails in the same way."""
-        symptom = judgement.symptom
-        names = (symptom.op, f"@{declared()[symptom.op].family}", "@all")
-        for file in [file for name in names for file in self._by_symptom.get(replace(symptom, op=name), [])]:
-            accepted, own, seen = file.record.accepted, file.record.case, file.record.seen
-            if not seen or not accepted or not file.excuses_on(stack):
+        """The accepted file that covers this fault, and whose own case still fails in a way that it records."""
+        for file, scope in self._naming(judgement.symptom):
+            if not file.excuses_on(stack):
                 continue
-            covered = accepted.scope.holds(traits(case, judgement.call))
-            if own == case or (covered and replay(own).symptom == seen.symptom):
+            own, covered = file.record.case, scope.holds(traits(case, judgement.call))
+            if own == case or (covered and file in dict(self._naming(replay(own).symptom))):
                 return file
         return None
 
@@ -110,7 +111,7 @@ class Known:
         self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
     ) -> File | None:
         """The file with this symptom that fails the run already: one not accepted, or one whose fix was recorded."""
-        files = [file for file in self._by_symptom.get(judgement.symptom, ()) if not file.excuses_on(stack)]
+        files = [file for file in dict(self._by_symptom.get(judgement.symptom, ())) if not file.excuses_on(stack)]
         own = traits(case, judgement.call)
         files.sort(key=lambda file: not ((seen := file.record.seen) and seen.scope and seen.scope.holds(own)))
         for file in files:

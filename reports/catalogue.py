@@ -26,8 +26,9 @@ def render(files: Mapping[str, CaseFile], release: Version) -> str:
         seen, accepted = file.seen, file.accepted
         if seen and accepted and _lasts(seen, accepted, release):
             said = cell("; ".join(wording.case(file.case))), cell(seen.message[:LONGEST])
-            also = ", ".join(map(cell, accepted.ops))
-            row = f"| {cell(name)} | {' | '.join(said)} | {also} | {cell(seen.ttnn)} |"
+            also = ", ".join(map(cell, sorted({op for sign in file.signs for op in sign.ops} - {seen.op})))
+            cause = cell(accepted.reason) if accepted.reason else ""
+            row = f"| {cell(name)} | {' | '.join(said)} | {cause} | {also} | {cell(seen.ttnn)} |"
             rows[next(title for title, holds in SECTIONS.items() if holds(seen))].append(row)
     lines = [
         f"# Known faults of ttnn {release}",
@@ -38,7 +39,7 @@ def render(files: Mapping[str, CaseFile], release: Version) -> str:
         "silicon.",
     ]
     for title, found in rows.items():
-        head = ["| File | Smallest case | What happens | Also in | Seen on |", "|---|---|---|---|---|"]
+        head = ["| File | Smallest case | What happens | Likely cause | Also in | Seen on |", "|---|---|---|---|---|---|"]
         lines += ["", f"## {title}", "", *head, *found] if found else []
     return "\n".join(lines) + "\n"
 

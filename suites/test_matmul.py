@@ -137,7 +137,8 @@ def fits_a_row_of_cores(call: Bound) -> bool:
 
 @op(
     networks.sparse_matmul,
-    within=accumulation(inner_size, default=lowest_fidelity),
+    # With a program config, ttnn's default is its lowest fidelity.
+    within=accumulation(inner_size, default=lambda problem: Compute("LoFi", problem.dtype == "float32")),
     options=("memory_config", "dtype", "compute_kernel_config"),
     requires=fits_a_row_of_cores,
     sharding=False,

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from ttconform.cases import Accepted, Case, CaseFile, Scope, Seen, Stack, Tensor, reading, writing
+from ttconform.cases import Accepted, Case, CaseFile, Scope, Seen, Sign, Stack, Tensor, Verdict, reading, writing
 from ttconform.known import Known
 
 X = Tensor((2, 3), "bfloat16")
@@ -54,6 +54,17 @@ def test_it_speaks_for_the_ops_that_it_names(tmp_path, dry, ops, excused):
     seen = Seen.of(dry.run(own), dry.stack, dry=True, scope=Scope())
     (tmp_path / "fault.toml").write_text(writing.dumps(CaseFile(own, seen=seen, accepted=Accepted(Scope(), ops=ops))))
     assert bool(Known([tmp_path]).excuse(other, dry.run(other), dry.stack, dry.run)) is excused
+
+
+@pytest.mark.parametrize(
+    ("own", "dtype", "excused"), [(FAULTY, "bfloat16", True), (FAULTY, "float32", False), (SOUND, "bfloat16", False)]
+)
+def test_another_sign_of_its_cause_has_its_own_scope_and_ends_with_its_case(tmp_path, dry, own, dtype, excused):
+    record = known(tmp_path, dry, Scope(), own).files[file := tmp_path / "fault.toml"].record
+    sign = Sign(ops=("@binary",), verdict=Verdict.CRASH, check="call", detail="SIGFPE", scope=Scope(("bfloat16",)))
+    file.write_text(writing.dumps(replace(record, accepted=Accepted(Scope(), also=(sign,)))))
+    case = Case.of("add", *[Tensor((0,), dtype, "row_major")] * 2)
+    assert bool(Known([tmp_path]).excuse(case, dry.run(case), dry.stack, dry.run)) is excused
 
 
 def test_it_excuses_no_other_symptom(tmp_path, dry):
