@@ -3,6 +3,7 @@
 A model gives the error of the arithmetic. `bound` adds that of storing the result. docs/judging.md derives them.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -123,10 +124,13 @@ def ulps(
         error = units * (ulp(size, precision) + TINY) + absolute
         for tensor, spec in zip(problem.inputs, problem.call.inputs, strict=True):
             # An input that is wider than the working format is cut to it.
-            cut = inputs + (working_precision(spec.dtype) > precision or bool(FORMATS[spec.dtype].range))
-            if cut:
-                step = cut * ulp(tensor.double(), precision) + inputs * TINY  # a step that rounds may also flush
-                error = error + _swing(problem, tensor, step * (tensor != 0))
+            wider = working_precision(spec.dtype) > precision
+            if cut := inputs + (wider or bool(FORMATS[spec.dtype].range)):
+                unit = ulp(tensor.double(), precision)
+                step = (cut * unit + inputs * TINY) * (tensor != 0)  # a step that rounds may also flush
+                # A test for equality changes only at the very value that the input is cut to.
+                cuts = [to(tensor / unit) * unit for to in (torch.floor, torch.ceil) if wider]
+                error = error + _swing(problem, tensor, [tensor + step, tensor - step, *cuts])
             if _broadcasts(tensor, expected) and not _is_ordinary(tensor):
                 defined = (tensor.abs() >= TINY) | (tensor == 0)
                 defined = defined & (tensor.isfinite() | (expected.isinf() & infinite))
@@ -182,10 +186,11 @@ def _broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:
     return tensor.dim() <= result.dim() and all(own in (1, full) for own, full in sizes)
 
 
-def _swing(problem: Problem, tensor: torch.Tensor, by: torch.Tensor) -> torch.Tensor:
-    """How far the result moves when one input moves by so much, either way."""
-    moved = [problem.on(lambda x, step=step: x + step if x is tensor else x) for step in (by, -by)]  # type: ignore[misc]
-    return torch.maximum(*((result - problem.expected).abs().where(result != problem.expected, 0) for result in moved))
+def _swing(problem: Problem, tensor: torch.Tensor, others: list[torch.Tensor]) -> torch.Tensor:
+    """How far the result moves when one of the others stands for that input."""
+    moved = [problem.on(lambda x, other=other: other if x is tensor else x) for other in others]  # type: ignore[misc]
+    swings = ((result - problem.expected).abs().where(result != problem.expected, 0) for result in moved)
+    return functools.reduce(torch.maximum, swings)
 
 
 def engine_error(problem: Problem, config: Compute, *, terms: int, passes: int = 1) -> float:

@@ -40,7 +40,10 @@ def wanted(gradients: Sequence[Tensor], outputs: Sequence[Tensor | None], flags:
     given = [output is not None for output in outputs]
     if not any(given) or list(flags or given) != given:
         raise NotImplementedError("each required output needs a tensor, and no other has one")
-    return [gradient for gradient, is_given in zip(gradients, given, strict=True) if is_given]
+    pairs = [(gradient, output) for gradient, output in zip(gradients, outputs, strict=True) if output is not None]
+    if any(gradient.numel() == output.numel() and gradient.shape != output.shape for gradient, output in pairs):
+        raise NotImplementedError("an output of the right size has the gradient's shape too")
+    return [gradient for gradient, _ in pairs]
 
 
 def norm(x: Tensor, p: float, dim: Dims = None, keepdim: bool = False) -> Tensor:

@@ -39,7 +39,10 @@ def render(files: Mapping[str, CaseFile], release: Version) -> str:
         "silicon.",
     ]
     for title, found in rows.items():
-        head = ["| File | Smallest case | What happens | Likely cause | Also in | Seen on |", "|---|---|---|---|---|---|"]
+        head = [
+            "| File | Smallest case | What happens | Likely cause | Also in | Seen on |",
+            "|---|---|---|---|---|---|",
+        ]
         lines += ["", f"## {title}", "", *head, *found] if found else []
     return "\n".join(lines) + "\n"
 

@@ -78,7 +78,7 @@ test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=composit
 test_logaddexp_ = in_place(test_logaddexp)
 test_logaddexp2 = fused("logaddexp2", of_tensors(torch.logaddexp2), within=composite(2, floor=1))
 test_logaddexp2_ = in_place(test_logaddexp2)
-test_bias_gelu = fused("bias_gelu", formulas.bias_gelu, within=composite(2))
+test_bias_gelu = fused("bias_gelu", formulas.bias_gelu, within=composite(2, absolute=2**-20))  # the tail is gelu's
 test_bias_gelu_ = in_place(test_bias_gelu)
 
 compare = functools.partial(binary, within=whole, among=EVERY)
@@ -138,7 +138,13 @@ def test_lerp(draw: DrawFn) -> Any:
     return a, draw(others), draw(scalars(a.dtype) if chance(draw, 3) else others)
 
 
-@op(lambda a, b: a.unsqueeze(-1) * b.unsqueeze(-2), within=rounded, layout=None, limits=BINARY, effort=1 / 4)
+@op(
+    lambda a, b: a.unsqueeze(-1) * b.unsqueeze(-2),
+    within=ulps(1, float32=0.5, inputs=1),  # bfloat16 may go through matmul, whose HiFi2 drops a factor's last bit
+    layout=None,
+    limits=BINARY,
+    effort=1 / 4,
+)
 def test_outer(draw: DrawFn) -> Any:
     a = draw(tensors(shapes(min_rank=1, max_rank=3, large=False), dtypes=(*EXACT_FLOATS, "int32")))
     return a, draw(tensors((*draw(broadcast_shapes(a.shape[:-1])), draw(sizes(min_size=1))), like=a))

@@ -244,6 +244,8 @@ BLOCKS = Tensor((32, 32), "bfloat8_b")
     [
         Case.of("matmul", BLOCKS, BLOCKS, transpose_b=True, dtype="ttnn.bfloat16", compute_kernel_config=Compute()),
         Case.of("addcdiv", BLOCKS, BLOCKS, BLOCKS.but(values=(-1.58,)), value=3.0),
+        Case.of("ne", Tensor((1,), "bfloat16", values=(-2,)), Tensor((33,), "float32", values=(-1.99957,))),
+        Case.of("outer", Tensor((1,), "bfloat16", values=(1.7109375,)), Tensor((16,), "bfloat16")),
         Case.of("hypot", BLOCKS, BLOCKS),
         Case.of("floor_div", Tensor((1,), "bfloat16", values=(1.8e-38,)), -5.0),
         Case.of("round", Tensor((1,), "bfloat16", values=(-2.5e37,)), decimals=2),
