@@ -27,6 +27,7 @@ from ttconform.cases.sharding import buffer, kind, shard_counts
 from ttconform.declaration import Op
 from ttconform.oracles import Problem, exact
 from ttconform.oracles.compare import compare, decides
+from ttconform.oracles.formats import TINY
 from ttconform.plan import Planned
 
 UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the device
@@ -204,5 +205,6 @@ def _difference(array: Any, expected: torch.Tensor) -> str:
     got = torch.from_numpy(array).double()
     if got.shape != expected.shape:
         return f"its shape is {list(got.shape)}"
-    message = compare(got, expected.double(), torch.zeros_like(got), moves=exact.moves).message
+    flushed = expected.double().abs().where(got == 0, 0)  # an op that rewrites a tile may zero its subnormals
+    message = compare(got, expected.double(), flushed.where(flushed < TINY, 0), moves=exact.moves).message
     return message.partition(" (allowed")[0].replace("it gives", "it holds").replace("torch gives", "in place of")

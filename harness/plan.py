@@ -52,7 +52,7 @@ def plan(case: Case) -> tuple[Planned, ...]:
             raise Miscalled(f"{call.op} does not take these arguments: {_first_line(error)}") from error
         except (RuntimeError, IndexError, ValueError) as error:
             kind = "a dimension in range" if isinstance(error, IndexError) else "arguments that torch takes"
-            if re.search("index .* out of (bounds|range)", str(error)):
+            if re.search("index (.* )?out of (bounds|range)", str(error)):
                 kind = INDICES
             own = type(error) is ValueError
             return (*planned, Planned(op, bound, (), str(error) if own else kind, "" if own else _first_line(error)))

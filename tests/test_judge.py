@@ -160,10 +160,11 @@ def test_damage_and_attributes(change, op, check):
     assert (symptom.verdict, symptom.op, symptom.check) == (Verdict.WRONG, op, check)
 
 
-def test_an_input_that_stays_nan_is_not_damaged():
-    outcome, _ = ideal(case := Case.of("clone", X.but(values=(float("nan"), 1))))
-    outcome.steps[0].changed["x"] = np.nan_to_num(outcome.steps[0].stored["x"], nan=np.inf)
-    assert judge(case, outcome, {}).verdict is Verdict.PASS
+@pytest.mark.parametrize(("was", "now", "damaged"), [(np.nan, np.inf, False), (1e-39, 0, False), (1e-37, 0, True)])
+def test_what_the_compute_engines_make_of_special_values_is_no_damage(was, now, damaged):
+    outcome, _ = ideal(case := Case.of("clone", X.but(values=(was,))))
+    outcome.steps[0].changed["x"] = np.full(X.shape, now, dtype=float)
+    assert judge(case, outcome, {}).verdict.is_fault is damaged
 
 
 def test_a_tensor_that_should_change_in_place_and_does_not_is_wrong():
@@ -231,8 +232,15 @@ def test_formats_agree_with_torch():
         assert torch.finfo(getattr(torch, name)).eps == 2.0 ** (1 - FORMATS[name].precision)
 
 
-def test_indices_out_of_range_are_not_held_against_ttnn(dry):
-    judgement = dry.run(Case.of("gather", Tensor((2, 2), "bfloat16"), 0, Tensor((2, 2), "uint32", values=(2,))))
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case.of("gather", Tensor((2, 2), "bfloat16"), 0, Tensor((2, 2), "uint32", values=(2,))),
+        Case.of("embedding", Tensor((1,), "uint32"), Tensor((1, 1), "bfloat16")),
+    ],
+)
+def test_indices_out_of_range_are_not_held_against_ttnn(dry, case):
+    judgement = dry.run(case)
     assert judgement.verdict is Verdict.UNCHECKED and "indices" in judgement.message
 
 
