@@ -97,8 +97,25 @@ def where(predicate: Tensor, true_value: Tensor | float, false_value: Tensor | f
     return torch.where(predicate != 0, yes, no)
 
 
+def fitting(index: Tensor, x: Tensor, dim: int, *sources: Tensor) -> Tensor:
+    """torch documents how large an index may be, but checks that only if it is not empty."""
+    if not index.numel():
+        for room in [(*x.shape[:dim], torch.inf, *x.shape[dim:][1:]), *(source.shape for source in sources)]:
+            if len(room) != index.dim() or any(a > b for a, b in zip(index.shape, room, strict=True)):
+                raise NotImplementedError("an index is no larger than the tensors that it goes with")
+    return index
+
+
+def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    return torch.gather(x, dim, fitting(index, x, dim))
+
+
 def scatter(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    return torch.scatter(x, dim, index, src)
+    return torch.scatter(x, dim, fitting(index, x, dim, src), src)
+
+
+def scatter_add(x: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    return torch.scatter_add(x, dim, fitting(index, x, dim, src), src)
 
 
 def rms_norm(

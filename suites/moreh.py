@@ -8,7 +8,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, Tensor
-from ttconform.cases import FORMATS, Bound, Compute, Shape
+from ttconform.cases import Bound, Compute, Shape
 from ttconform.declaration import Draw
 from ttconform.oracles import Model, Problem, accumulation, normalisation
 from ttconform.strategies import chance, pick, shapes, tensors
@@ -20,9 +20,8 @@ POWERS = (2.0, 2.0, 1.0, 3.0, 2.5)  # the orders of a norm
 
 def unusual(call: Bound) -> bool:
     """Their docstrings list no formats, so what their common check takes by default stands for a promise."""
-    floats = [tensor for tensor in call.tensors if not FORMATS[tensor.dtype].range] or [call.x]
     tiled = all(tensor.layout == "tile" for tensor in call.tensors)
-    return not tiled or any(tensor.dtype != "bfloat16" for tensor in floats)
+    return not tiled or {tensor.dtype for tensor in call.tensors} - {"int32"} != {"bfloat16"}
 
 
 USUAL = Limit("tiled bfloat16", unusual, HELPERS)

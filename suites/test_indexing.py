@@ -23,7 +23,7 @@ def part_of(draw: DrawFn, shape: Shape) -> Shape:
 UNSIGNED = Limit("index tensor values", lambda call: call.inputs[1].dtype not in ("uint32", "uint16"))
 
 
-@op(torch.gather, within=exact, options=("memory_config", "out"), limits=[UNSIGNED])
+@op(references.gather, within=exact, options=("memory_config", "out"), limits=[UNSIGNED])
 def test_gather(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=(*EXACT_FLOATS, *WHOLE), layout="tile"))
     dim, shape = draw(dims(x.rank)), list(part_of(draw, x.shape))
@@ -48,7 +48,7 @@ def added(problem: Problem) -> torch.Tensor:
     return (count - 1) * problem.on(torch.abs) * 2.0 ** (1 - problem.precision)
 
 
-@op(torch.scatter_add, within=Model(added), limits=[interleaved("must be interleaved")], effort=1 / 2)
+@op(references.scatter_add, within=Model(added), limits=[interleaved("must be interleaved")], effort=1 / 2)
 def test_scatter_add(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=EXACT_FLOATS))
     dim, shape = draw(dims(x.rank)), part_of(draw, x.shape)
