@@ -100,7 +100,7 @@ class Bench:
         device.reserve(max(step.op.l1_small for step in planned))
         predicted = [step.results for step in planned]
         outcome = device.run(case, predicted, patience=seconds, forget=forget, meanwhile=meanwhile)
-        judgement = judge(case, outcome, self.facts.docs)
+        judgement = judge(case, outcome, self.facts.docs, self.facts.chip)
         if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):
             device.restart()  # a stray write may have hit more than was seen
         return judgement, outcome.route

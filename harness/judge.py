@@ -33,7 +33,7 @@ from ttconform.plan import Planned
 UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the device
 
 
-def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
+def judge(case: Case, outcome: Outcome, docs: Mapping[str, str], chip: str = "") -> Judgement:
     """Each call is judged on the tensors that it really received. The first that is not sound decides."""
     specs, values = dict(case.tensors), dict[str, torch.Tensor]()
     error, unchecked = 0.0, ""
@@ -41,7 +41,7 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str]) -> Judgement:
         bound = Bound.of(call, specs)
         if index == len(outcome.steps):
             assert outcome.stop
-            return replace(_stopped(outcome.stop, planned, bound, docs), call=index)
+            return replace(_stopped(outcome.stop, planned, bound, docs.get(call.op, ""), chip), call=index)
         step = outcome.steps[index]
         values |= {name: as_tensor(array) for name, array in step.stored.items()}
         if planned.op.updates:
@@ -69,7 +69,7 @@ def _array(values: torch.Tensor | None) -> Any:
     return None if values is None else values.numpy()
 
 
-def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]) -> Judgement:
+def _stopped(stop: Stop, planned: Planned, bound: Bound, doc: str, chip: str) -> Judgement:
     name, verdict, text = planned.op.name, stop.verdict, stop.text
     stage, _, tensor = stop.stage.partition(" ") if stop.stage.startswith("upload") else (stop.stage, "", "")
     if tensor:
@@ -82,7 +82,7 @@ def _stopped(stop: Stop, planned: Planned, bound: Bound, docs: Mapping[str, str]
     elif planned.invalid and verdict is Verdict.REFUSED:
         return _accepted(planned)
     elif verdict is Verdict.REFUSED:
-        why = promises.exclusion(planned.op, bound, docs.get(name, ""))
+        why = promises.other_chip(doc, chip) or promises.exclusion(planned.op, bound, doc)
         if why and (stage == "call" or any(result.dtype in promises.SPECIAL_DTYPES for result in planned.results)):
             verdict, text = Verdict.UNSUPPORTED, f"{text} (excluded by the documentation: {why})"
         elif stage != "call":

@@ -77,6 +77,12 @@ def exclusion(op: Op, call: Bound, doc: str) -> str | None:
     return excluded_by_op(op, call, doc) or next((limit.quote for limit in GENERAL if limit.excludes(call)), None)
 
 
+def other_chip(doc: str, chip: str) -> str | None:
+    """The docstring's words, if they keep the op to another chip."""
+    said = re.search(r"Implemented for (Blackhole|Wormhole) only", parsed(doc).text)
+    return said[0] if said and said[1].lower() != chip else None
+
+
 def excluded_by_op(op: Op, call: Bound, doc: str) -> str | None:
     """The same for the op's own documentation alone."""
     docstring = parsed(doc)

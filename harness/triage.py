@@ -84,11 +84,11 @@ class Triage:
         again = self.bench.alone(case)
         if again.symptom == judgement.symptom:
             self._shrink(case, again)
-        elif judgement.verdict is Verdict.HANG and again.verdict.is_judged and self.bench.stack.device != "card":
-            self._forget(sighting)  # it was only slow
-            return self.handle(case, again, []) if again.verdict.is_fault else again
         elif again.verdict is Verdict.DEVICE_ERROR:
             raise DeviceError(f"a fault of {judgement.symptom.op} could not be confirmed: {again.message}")
+        elif judgement.verdict is Verdict.HANG and self.bench.stack.device != "card":
+            self._forget(sighting)  # it was only slow
+            return self.handle(case, again, []) if again.verdict.is_fault else again
         elif again.verdict.is_fault:
             self.handle(case, again, [])  # the same cause, on other stale memory
         else:

@@ -21,6 +21,7 @@ from ttconform.cases import (
     Result,
     Sharded,
     Step,
+    Stop,
     Tensor,
     Values,
     Verdict,
@@ -225,6 +226,12 @@ def test_a_chain_blames_the_call_that_went_wrong(sim):
 )
 def test_verdicts_follow_the_installed_documentation(dry, case, verdict):
     assert dry.run(case).verdict is verdict
+
+
+@pytest.mark.parametrize(("chip", "verdict"), [("wormhole", Verdict.UNSUPPORTED), ("blackhole", Verdict.REFUSED)])
+def test_an_op_for_one_chip_may_be_refused_on_the_other(chip, verdict):
+    outcome = Outcome([], Stop(Verdict.REFUSED, "call", "", "no"))
+    assert judge(Case.of("exp", X), outcome, {"exp": "Implemented for\n Blackhole only."}, chip).verdict is verdict
 
 
 def test_formats_agree_with_torch():

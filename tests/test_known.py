@@ -3,8 +3,23 @@
 import pytest
 from msgspec.structs import replace
 
-from ttconform.cases import Accepted, Case, CaseFile, Scope, Seen, Sign, Stack, Tensor, Verdict, reading, writing
+from ttconform.cases import (
+    Accepted,
+    Case,
+    CaseFile,
+    Judgement,
+    Scope,
+    Seen,
+    Sign,
+    Stack,
+    Symptom,
+    Tensor,
+    Verdict,
+    reading,
+    writing,
+)
 from ttconform.known import Known
+from ttconform.triage import Triage
 
 X = Tensor((2, 3), "bfloat16")
 FAULTY, SOUND = Case.of("permute", X, (0, 0)), Case.of("reshape", X, (7,))
@@ -120,3 +135,10 @@ def test_a_fix_is_reported_and_once_recorded_a_return_fails(ttconform, dry):
     file.write_text(writing.dumps(replace(recorded, case=back, seen=seen)))
     returned = ttconform.call(*run)
     assert returned.returncode == 1 and "was recorded as fixed" in returned.stdout
+
+
+def test_a_slow_call_that_cannot_be_judged_in_the_end_is_no_finding(tmp_path, dry):
+    triage = Triage(dry, Known([]), tmp_path, tmp_path)
+    slow = Judgement(Symptom(Verdict.HANG, "exp", "call"), "no answer in time")
+    assert triage.handle(Case.of("exp", X), slow, []).verdict is Verdict.UNCHECKED
+    assert not triage.findings()
