@@ -9,7 +9,6 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, Tensor
 from ttconform.cases import Bound, Compute, Shape
-from ttconform.declaration import Draw
 from ttconform.oracles import Model, Problem, accumulation, normalisation
 from ttconform.strategies import chance, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, Reference
@@ -28,7 +27,12 @@ USUAL = Limit("tiled bfloat16", unusual, HELPERS)
 
 
 def moreh(
-    name: str, draw: Draw, reference: Reference, within: Model, options: Sequence[str] = CONFIGURABLE, **rules: Any
+    name: str,
+    draw: Callable[[DrawFn], Any],
+    reference: Reference,
+    within: Model,
+    options: Sequence[str] = CONFIGURABLE,
+    **rules: Any,
 ) -> Op:
     defaults: dict[str, Any] = {"limits": [USUAL], "sharding": False, "effort": 1 / 4}
     return Op(name, draw, reference, within, options, **defaults | rules)
