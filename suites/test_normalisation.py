@@ -220,7 +220,8 @@ def outside_tiles(call: Bound) -> bool:
 
 @op(
     networks.group_norm,
-    within=standardising(lambda p: p.call.x.volume // p.kwargs["num_groups"], scale=group_scale),
+    # Its kernels take ttnn's legacy root, which in approximate mode is up to 6% low.
+    within=standardising(lambda p: p.call.x.volume // p.kwargs["num_groups"], scale=group_scale, approximate=2.0**-4),
     options=["compute_kernel_config"],
     limits=[Limit("is a 4D tensor of shape [N, 1, H*W, C]", outside_tiles)],
     effort=1 / 4,

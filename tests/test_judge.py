@@ -252,6 +252,7 @@ def test_indices_out_of_range_are_not_held_against_ttnn(dry, case):
 
 
 BLOCKS = Tensor((32, 32), "bfloat8_b")
+SMALL = Tensor((1, 1, 32, 32), "bfloat16", values=Values("small"))
 
 
 @pytest.mark.parametrize(
@@ -261,6 +262,7 @@ BLOCKS = Tensor((32, 32), "bfloat8_b")
         Case.of("addcdiv", BLOCKS, BLOCKS, BLOCKS.but(values=(-1.58,)), value=3.0),
         Case.of("ne", Tensor((1,), "bfloat16", values=(-2,)), Tensor((33,), "float32", values=(-1.99957,))),
         Case.of("outer", Tensor((1,), "bfloat16", values=(1.7109375,)), Tensor((16,), "bfloat16")),
+        Case.of("group_norm", SMALL, num_groups=1, inplace=False, compute_kernel_config=Compute(approximate=True)),
         Case.of("hypot", BLOCKS, BLOCKS),
         Case.of("floor_div", Tensor((1,), "bfloat16", values=(1.8e-38,)), -5.0),
         Case.of("round", Tensor((1,), "bfloat16", values=(-2.5e37,)), decimals=2),
