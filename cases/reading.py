@@ -207,9 +207,9 @@ def _tensor(value: Any, where: str) -> Tensor:
 
 
 def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) -> Any:
-    if depth > MOST_NESTING and isinstance(value, list):
-        raise BadFile(f"{where}: lists nest deeper than the limit of {MOST_NESTING}")
     if isinstance(value, list):
+        if depth > MOST_NESTING:
+            raise BadFile(f"{where}: lists nest deeper than the limit of {MOST_NESTING}")
         return tuple(_argument(item, where, names, depth + 1) for item in value)
     if isinstance(value, dict):
         if "config" in value:

@@ -75,11 +75,9 @@ test_scale_mask_softmax_in_place = dataclasses.replace(
 )
 
 
-def by_shards(x: Tensor) -> Config | None:
-    if isinstance(x.memory, str):
-        return None
-    height, width = map(tiles, x.memory.shard)
-    cores = {"compute_with_storage_grid_size": Config("CoreCoord", x.memory.grid)}
+def by_shards(shards: Sharded) -> Config:
+    height, width = map(tiles, shards.shard)
+    cores = {"compute_with_storage_grid_size": Config("CoreCoord", shards.grid)}
     return Config(
         "SoftmaxShardedMultiCoreProgramConfig", (), cores | {"subblock_w": 1, "block_h": height, "block_w": width}
     )
@@ -87,8 +85,8 @@ def by_shards(x: Tensor) -> Config | None:
 
 def fits_its_shards(call: Bound) -> bool:
     """it needs a scale, a mask of [1, 1, H, W], shards of whole rows, and the program config of those shards"""
-    x, config = call.x, by_shards(call.x)
-    if not isinstance(x.memory, Sharded) or len(call.args) != 3 or call.kwargs.get("program_config") != config:
+    x, config = call.x, call.kwargs.get("program_config")
+    if not isinstance(x.memory, Sharded) or len(call.args) != 3 or config != by_shards(x.memory):
         return False
     return x.memory.shard[1] == x.plane[1] and call.inputs[-1].shape == (1, 1, *x.shape[-2:])
 
@@ -99,7 +97,7 @@ def sharded_scores(draw: DrawFn) -> Any:
     shards = Sharded("height", (heads * height // rows, 1), (rows, tiles(width) * TILE))
     x = draw(tensors((1, heads, height, width), dtypes=DTYPES, layout="tile", low=-16, high=16)).but(memory=shards)
     mask = draw(tensors((1, 1, height, width), dtypes=["bfloat16"], layout="tile", low=-8, high=0))
-    return x, pick(draw, (0.5, 0.125, 1.0)), mask, {"program_config": by_shards(x), "numeric_stable": True}
+    return x, pick(draw, (0.5, 0.125, 1.0)), mask, {"program_config": by_shards(shards), "numeric_stable": True}
 
 
 test_scale_causal_mask_hw_dims_softmax_in_place = dataclasses.replace(
