@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ttconform import explain
 from ttconform.bench import Bench
 from ttconform.cases import CaseFile, Finding, Judgement, Symptom, reading
-from ttconform.plan import plan, traits
-from ttconform.promises import exclusion
+from ttconform.plan import plan
+from ttconform.promises import support_cell
 from ttconform.reports import wording
 from ttconform.scripting import script_of
 
@@ -35,11 +35,8 @@ def _describe(finding: Finding, record: CaseFile, bench: Bench) -> None:
         said |= explain.evidence(case, Judgement(finding.symptom, "", index, finding.misses), bench.facts)
     finding.matters = wording.matters(said)
     finding.result = explain.missed_result(case, index, finding.misses) if finding.misses else None
-    step = steps[index]
-    if index in blamed and step.call.inputs and not step.invalid:
-        excluded = exclusion(step.op, step.call, bench.facts.docs.get(step.op.name, ""))
-        memory = traits(case, index).label("memory")
-        finding.cell = f"{step.call.x.dtype} {step.call.x.layout} {memory} {'un' * bool(excluded)}documented"
+    if index in blamed:
+        finding.cell = support_cell(case, index, bench.facts)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -82,7 +82,7 @@ def _stopped(stop: Stop, planned: Planned, bound: Bound, doc: str, chip: str) ->
     elif planned.invalid and verdict is Verdict.REFUSED:
         return _accepted(planned)
     elif verdict is Verdict.REFUSED:
-        why = promises.other_chip(doc, chip) or promises.exclusion(planned.op, bound, doc)
+        why = promises.exclusion(planned.op, bound, doc, chip)
         if why and (stage == "call" or any(result.dtype in promises.SPECIAL_DTYPES for result in planned.results)):
             verdict, text = Verdict.UNSUPPORTED, f"{text} (excluded by the documentation: {why})"
         elif stage != "call":

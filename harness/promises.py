@@ -4,9 +4,10 @@ import functools
 import re
 from dataclasses import dataclass
 
-from ttconform.cases import FORMATS, Bound, Sharded, Tensor
+from ttconform.cases import FORMATS, Bound, Case, Facts, Sharded, Tensor
 from ttconform.cases.model import OUTPUT_KEYS, leaves
 from ttconform.declaration import Limit, Op
+from ttconform.plan import plan, traits
 
 TENSOR_PAGE = "https://github.com/tenstorrent/tt-metal/blob/main/docs/source/ttnn/ttnn/tensor.rst"
 GENERAL = (
@@ -72,19 +73,25 @@ def parsed(doc: str) -> Docstring:
     return Docstring(text, tuple(parameters), tuple(tables), shardings)
 
 
-def exclusion(op: Op, call: Bound, doc: str) -> str | None:
-    """Why the documentation does not promise this call, if it does not."""
+def exclusion(op: Op, call: Bound, doc: str, chip: str) -> str | None:
+    """Why the documentation does not promise this call on this chip, if it does not."""
+    if (only := re.search(r"Implemented for (Blackhole|Wormhole) only", parsed(doc).text)) and only[1].lower() != chip:
+        return only[0]
     return excluded_by_op(op, call, doc) or next((limit.quote for limit in GENERAL if limit.excludes(call)), None)
 
 
-def other_chip(doc: str, chip: str) -> str | None:
-    """The docstring's words, if they keep the op to another chip."""
-    said = re.search(r"Implemented for (Blackhole|Wormhole) only", parsed(doc).text)
-    return said[0] if said and said[1].lower() != chip else None
+def support_cell(case: Case, index: int, facts: Facts) -> str:
+    """Where that call counts in the support table: nowhere, if it is invalid or takes no tensor."""
+    step = plan(case)[index]
+    if step.invalid or not step.call.inputs:
+        return ""
+    excluded = exclusion(step.op, step.call, facts.docs.get(step.op.name, ""), facts.chip)
+    x, memory = step.call.x, traits(case, index).label("memory")
+    return f"{x.dtype} {x.layout} {memory} {'un' * bool(excluded)}documented"
 
 
 def excluded_by_op(op: Op, call: Bound, doc: str) -> str | None:
-    """The same for the op's own documentation alone."""
+    """Why the op's own documentation does not promise these arguments, if it does not."""
     docstring = parsed(doc)
     for limit in op.limits:
         if (limit.source or limit.quote in docstring.text) and limit.excludes(call):

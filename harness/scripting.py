@@ -40,7 +40,7 @@ def script_of(record: CaseFile, bench: Bench) -> str:
         ]
         expected.append(
             script.Expectation(
-                excluded=exclusion(op, bound, doc) or "",
+                excluded=exclusion(op, bound, doc, bench.facts.chip) or "",
                 results=results,
                 single=len(results) == 1 and _returns_a_tensor(op.name, doc),
                 updates=op.updates,

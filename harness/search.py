@@ -4,12 +4,12 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from ttconform import promises
 from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Tally, Verdict
 from ttconform.declaration import Exploration, Op
 from ttconform.drawing import stream
-from ttconform.plan import plan, traits
+from ttconform.plan import plan
+from ttconform.promises import support_cell
 from ttconform.selection import Selector
 from ttconform.triage import Triage
 from ttconform.twists import cases_of, checked
@@ -99,10 +99,8 @@ class Search:
         self.tally.cases[verdict] = self.tally.cases.get(verdict, 0) + 1
         if judgement.verdict.is_judged or judgement.verdict is Verdict.UNCHECKED:
             self._structures.add(case.structure)
-        if planned.op.name == self.op.name and planned.call.inputs and not planned.invalid:
-            excluded = promises.exclusion(planned.op, planned.call, self.bench.facts.docs.get(self.op.name, ""))
-            x, memory = planned.call.x, traits(case, judgement.call).label("memory")
-            cell = self.tally.support.setdefault(f"{x.dtype} {x.layout} {memory} {'un' * bool(excluded)}documented", {})
+        if planned.op.name == self.op.name and (place := support_cell(case, judgement.call, self.bench.facts)):
+            cell = self.tally.support.setdefault(place, {})
             cell[verdict] = cell.get(verdict, 0) + 1
         if len(case.calls) == 1:
             self.tally.error = max(self.tally.error, judgement.error)

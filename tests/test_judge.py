@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from ttconform import plan as planning
 from ttconform.bench import Bench
@@ -32,6 +33,7 @@ from ttconform.devices import choose, installed
 from ttconform.drawing import stream
 from ttconform.judge import expectations, judge
 from ttconform.known import File
+from ttconform.promises import support_cell
 from ttconform.settings import SHIPPED
 
 X = Tensor((3, 40), "bfloat16", values=Values("noise"))
@@ -229,9 +231,11 @@ def test_verdicts_follow_the_installed_documentation(dry, case, verdict):
 
 
 @pytest.mark.parametrize(("chip", "verdict"), [("wormhole", Verdict.UNSUPPORTED), ("blackhole", Verdict.REFUSED)])
-def test_an_op_for_one_chip_may_be_refused_on_the_other(chip, verdict):
+def test_an_op_for_one_chip_may_be_refused_on_the_other(dry, chip, verdict):
     outcome = Outcome([], Stop(Verdict.REFUSED, "call", "", "no"))
     assert judge(Case.of("exp", X), outcome, {"exp": "Implemented for\n Blackhole only."}, chip).verdict is verdict
+    facts = replace(dry.facts, chip=chip, docs={"exp": "Implemented for Blackhole only."})
+    assert support_cell(Case.of("exp", X), 0, facts).endswith(" undocumented") is (verdict is Verdict.UNSUPPORTED)
 
 
 def test_formats_agree_with_torch():
