@@ -53,14 +53,14 @@ class Bench:
     def is_dry(self) -> bool:
         return self.device.target.kind == "dry"
 
-    def run(self, case: Case, *, forget: bool = False) -> Judgement:
-        """In the current process. A hang here may be mere slowness, until `alone` confirms it."""
-        return self._judged(self.device, case, GLANCE, forget)[0]
+    def run(self, case: Case, *, forget: bool = False, patience: Patience = GLANCE) -> Judgement:
+        """In the current process. At a glance, a hang may be mere slowness."""
+        return self._judged(self.device, case, patience, forget)[0]
 
     def alone(self, case: Case) -> Judgement:
         """In a new process."""
         self.device.restart()
-        return self._judged(self.device, case, CERTAIN)[0]
+        return self.run(case, patience=CERTAIN)
 
     def replay(self, case: Case) -> Judgement:
         """`alone`, once in a run."""

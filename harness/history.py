@@ -2,11 +2,25 @@
 
 import functools
 
-from ttconform.bench import Bench
-from ttconform.cases import Case, Judgement, Symptom
+from ttconform.bench import CERTAIN, GLANCE, Bench, Patience
+from ttconform.cases import Case, Judgement, Symptom, Verdict
 
 MOST_RUNS = 4000
 KEPT = 24  # earlier cases in the file of a flaky fault
+
+
+def was_slow(bench: Bench, earlier: list[Case], case: Case) -> bool:
+    """For a case that gave no answer in time after the earlier ones, and gives one alone."""
+    if not earlier or _after(bench, [], case, GLANCE).verdict is Verdict.HANG:
+        return True
+    return _after(bench, earlier, case, CERTAIN).verdict is not Verdict.HANG
+
+
+def _after(bench: Bench, earlier: list[Case], case: Case, patience: Patience) -> Judgement:
+    bench.device.restart()
+    for other in earlier:
+        bench.run(other)
+    return bench.run(case, patience=patience)
 
 
 def with_history(bench: Bench, earlier: list[Case], case: Case, symptom: Symptom) -> tuple[Case, Judgement | None]:
@@ -16,10 +30,7 @@ def with_history(bench: Bench, earlier: list[Case], case: Case, symptom: Symptom
     def recurs(cases: list[Case]) -> bool:
         nonlocal runs
         runs += len(cases) + 1
-        bench.device.restart()
-        for other in cases:
-            bench.run(other)
-        return bench.run(case).symptom == symptom
+        return _after(bench, cases, case, CERTAIN).symptom == symptom
 
     if earlier and recurs(earlier):
         step = len(earlier)

@@ -25,7 +25,7 @@ from ttconform.cases import (
 )
 from ttconform.devices import DeviceError
 from ttconform.explain import explain
-from ttconform.history import with_history
+from ttconform.history import was_slow, with_history
 from ttconform.known import File, Known
 from ttconform.plan import traits
 from ttconform.reduce import size
@@ -86,8 +86,12 @@ class Triage:
             self._shrink(case, again)
         elif again.verdict is Verdict.DEVICE_ERROR:
             raise DeviceError(f"a fault of {judgement.symptom.op} could not be confirmed: {again.message}")
-        elif judgement.verdict is Verdict.HANG and self.bench.stack.device != "card":
-            self._forget(sighting)  # it was only slow
+        elif (
+            judgement.verdict is Verdict.HANG
+            and self.bench.stack.device != "card"
+            and was_slow(self.bench, earlier, case)
+        ):
+            self._forget(sighting)
             return self.handle(case, again, []) if again.verdict.is_fault else again
         elif again.verdict.is_fault:
             self.handle(case, again, [])  # the same cause, on other stale memory

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from ttconform.bench import GLANCE
 from ttconform.cases import (
     Accepted,
     Case,
@@ -142,3 +143,21 @@ def test_a_slow_call_that_cannot_be_judged_in_the_end_is_no_finding(tmp_path, dr
     slow = Judgement(Symptom(Verdict.HANG, "exp", "call"), "no answer in time")
     assert triage.handle(Case.of("exp", X), slow, []).verdict is Verdict.UNCHECKED
     assert not triage.findings()
+
+
+@pytest.mark.parametrize("waits", [True, False], ids=["hang", "slow"])
+def test_a_hang_that_needs_an_earlier_case_is_told_from_slowness(tmp_path, dry, monkeypatch, waits):
+    cause, victim, run = Case.of("neg", X), Case.of("exp", X), dry.run
+    silent = Judgement(Symptom(Verdict.HANG, "exp", "call"), "no answer in time")
+
+    def spoiled(case, *, patience=GLANCE, **options):
+        judgement = run(case, patience=patience, **options)
+        ops = [call.op for ran in dry.device.history for call in ran.calls]
+        stuck = ops[-1] == "exp" and "neg" in ops and (waits or patience is GLANCE)
+        return replace(silent, call=len(case.calls) - 1) if stuck else judgement
+
+    monkeypatch.setattr(dry, "run", spoiled)
+    triage = Triage(dry, Known([]), tmp_path, tmp_path)
+    assert triage.handle(victim, silent, [Case.of("abs", X), cause, Case.of("relu", X)]).verdict.is_fault is waits
+    found = [[call.op for call in reading.parse(finding.text).case.calls] for finding in triage.findings()]
+    assert found == [["neg", "exp"]] * waits
