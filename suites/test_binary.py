@@ -11,6 +11,7 @@ from ttconform import Limit, op
 from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
+from ttconform.oracles.formats import ulp
 from ttconform.oracles.formulas import of_tensors
 from ttconform.oracles.models import stored_between, term_added
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
@@ -131,7 +132,19 @@ test_addcdiv = ternary("addcdiv", torch.addcdiv, within=term_added(three_steps),
 test_mac = ternary("mac", lambda a, b, c: a * b + c, within=composite(1), among=EXACT_FLOATS, options=PLACED)
 
 
-@op(lambda a, b, w: a + w * (b - a), within=three_steps, options=ELEMENTWISE, family="ternary", effort=1 / 2)
+def interpolated(problem: Problem) -> torch.Tensor:
+    """The kernel rounds b - a in float32. At a weight of 1 no error in `a` stands for that."""
+    a, b, weight = problem.args
+    return three_steps.slack(problem) + ulp((b - a).double(), 24) * abs(weight)
+
+
+@op(
+    lambda a, b, w: a + w * (b - a),
+    within=Model(interpolated, three_steps.patterns),
+    options=ELEMENTWISE,
+    family="ternary",
+    effort=1 / 2,
+)
 def test_lerp(draw: DrawFn) -> Any:
     a = draw(tensors(dtypes=FLOATS[:3], layout="tile"))
     others = tensors(broadcast_shapes(a.shape), like=a)
