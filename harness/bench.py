@@ -98,7 +98,7 @@ class Bench:
         tensors = [tensor for step in planned for tensor in (*step.call.tensors, *step.results)]
         seconds = (CARD if device.target.kind == "card" else patience).seconds(tensors)
         device.reserve(max(step.op.l1_small for step in planned))
-        predicted = [step.results for step in planned]
+        predicted = [step.placed for step in planned]
         outcome = device.run(case, predicted, patience=seconds, forget=forget, meanwhile=meanwhile)
         judgement = judge(case, outcome, self.facts.docs, self.facts.chip)
         if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):

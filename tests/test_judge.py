@@ -202,10 +202,17 @@ def test_a_guard_beside_a_real_result_sees_an_overrun(sim, tmp_path, monkeypatch
     mutant.restart()
 
 
-def test_stale_memory_does_not_pass_for_a_result(sim):
-    """This reshape leaves half of its result unwritten."""
-    judgement = sim.alone(Case.of("reshape_on_device", Tensor((1, 1, 2, 1), "bfloat16"), 2, 1, 1, 1))
-    assert "it gives -14336" in judgement.message
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case.of("reshape_on_device", Tensor((1, 1, 2, 1), "bfloat16"), 2, 1, 1, 1),
+        Case.of("zeros_like", Tensor((2, 1, 2, 2, 1, 1), "bfloat16", memory=Sharded("width", (1, 1), (256, 32)))),
+    ],
+    ids=["interleaved", "in the input's shards"],
+)
+def test_stale_memory_does_not_pass_for_a_result(sim, case):
+    """Each leaves half of its result unwritten."""
+    assert "it gives -14336" in sim.alone(case).message
 
 
 def test_a_chain_blames_the_call_that_went_wrong(sim):
@@ -268,6 +275,7 @@ SMALL = Tensor((1, 1, 32, 32), "bfloat16", values=Values("small"))
         Case.of("outer", Tensor((1,), "bfloat16", values=(1.7109375,)), Tensor((16,), "bfloat16")),
         Case.of("group_norm", SMALL, num_groups=1, inplace=False, compute_kernel_config=Compute(approximate=True)),
         Case.of("hypot", BLOCKS, BLOCKS),
+        Case.of("lerp", Tensor((1,), "float32", values=(27,)), Tensor((1,), "float32", values=(-2.77e-5,)), 1.0),
         Case.of("floor_div", Tensor((1,), "bfloat16", values=(1.8e-38,)), -5.0),
         Case.of("round", Tensor((1,), "bfloat16", values=(-2.5e37,)), decimals=2),
         Case.of("lcm", Tensor((1,), "int32", values=(-1201975222,)), Tensor((1,), "int32")),
