@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from typing import Any
 
 import torch
@@ -265,8 +266,12 @@ def normalize(name: str, axes: list[int]) -> Op:
         name,
         lambda draw: draw(tensors(shapes(min_rank=4, max_rank=4, min_size=2), dtypes=EXACT_FLOATS, layout="tile")),
         lambda x: networks.standardised(x, axes, 0),
+        # ttnn builds it from `mean` and `sum`, which accumulate in float32.
         standardising(
-            lambda p: p.call.x.volume, scale=lambda p: centred_scale(p.inputs[0].double(), axes, 0), passes=4
+            lambda p: math.prod(p.call.x.shape[axis] for axis in axes),
+            default=lambda _: Compute(),
+            scale=lambda p: centred_scale(p.inputs[0].double(), axes, 0),
+            passes=4,
         ),
         limits=[takes("", ranks=[4])],
         effort=1 / 8,
