@@ -32,6 +32,7 @@ class Shrinker:
         self.by_screen = False  # the screen shows the symptom, and the device has agreed so far
         self._likenesses: dict[Case, object] = {}
         self._hangs = self._deaths = 0
+        self._isolated = False  # traces of earlier runs have misled the descent, so each run gets a new process
 
     def begin(self, case: Case, judgement: Judgement) -> None:
         self.on_device[case] = judgement
@@ -50,10 +51,12 @@ class Shrinker:
             if enough(smaller, self.on_device[smaller]):
                 return smaller, self.on_device[smaller]
         # Earlier runs leave traces in a process, so only a new one can vouch for the result.
-        for smaller in reversed(path[1:]):
-            if (again := self.bench.alone(smaller)).symptom == self.symptom:
-                return smaller, again
-        return case, judgement
+        checked = ((smaller, self.bench.alone(smaller)) for smaller in reversed(path[1:]))
+        least = next((pair for pair in checked if pair[1].symptom == self.symptom), (case, judgement))
+        if least[0] == path[-1] or self._isolated:
+            return least
+        self._isolated, self.on_device = True, {}
+        return self.shrink(*least, enough)
 
     def from_screen(self, case: Case) -> tuple[Case, Judgement] | None:
         """The smallest form of a fault that the screen shows, if the device shows it too."""
@@ -67,6 +70,8 @@ class Shrinker:
         if self.by_screen:
             return self._screen(case)[0]
         if case not in self.on_device:
+            if self._isolated:
+                self.bench.device.restart()
             self.on_device[case] = self.bench.run(case, forget=True)
             self._hangs += self.on_device[case].verdict is Verdict.HANG
         return self.on_device[case]

@@ -124,3 +124,21 @@ def test_an_invalid_call_has_no_result_to_vary(dry):
 def test_negative_arguments_never_become_sizes():
     case = Case.of("transpose", Tensor((1, 2), "float32"), -1, -2)
     assert not list(reduce.smaller_inverses(case))
+
+
+def test_a_fault_that_needs_the_traces_of_an_earlier_call_is_shrunk_with_that_call(dry, monkeypatch):
+    symptom, run = Symptom(Verdict.WRONG, "exp", "values", "gross"), dry.run
+
+    def stale(case, **options):
+        judgement, ops = run(case, **options), [call.op for call in case.calls]
+        before = [call.op for ran in dry.device.history[:-1] for call in ran.calls]
+        if "exp" in ops and "neg" in before + ops[: ops.index("exp")]:
+            return Judgement(symptom, "stale", ops.index("exp"))
+        return judgement
+
+    monkeypatch.setattr(dry, "run", stale)
+    x = Tensor((3, 40, 40), "bfloat16")
+    case = Case.of("neg", x).then(Case.of("exp", x)).then(Case.of("abs", x))
+    least, judgement = Shrinker(dry, symptom).shrink(case, dry.alone(case))
+    assert [call.op for call in least.calls] == ["neg", "exp"] and judgement.symptom == symptom
+    assert all(tensor.volume == 1 for tensor in least.tensors.values())
