@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from ttconform.cases import FORMATS, Bound, Case, Facts, Sharded, Tensor
+from ttconform.cases import FORMATS, Bound, Case, Facts, Placed, Sharded, Tensor
 from ttconform.cases.model import OUTPUT_KEYS, leaves
 from ttconform.declaration import Limit, Op
 from ttconform.plan import plan, traits
@@ -77,7 +77,16 @@ def exclusion(op: Op, call: Bound, doc: str, chip: str) -> str | None:
     """Why the documentation does not promise this call on this chip, if it does not."""
     if (only := re.search(r"Implemented for (Blackhole|Wormhole) only", parsed(doc).text)) and only[1].lower() != chip:
         return only[0]
+    if _contradicts_its_output(call):
+        return "the output tensor has the dtype and the memory that are asked for"
     return excluded_by_op(op, call, doc) or next((limit.quote for limit in GENERAL if limit.excludes(call)), None)
+
+
+def _contradicts_its_output(call: Bound) -> bool:
+    if not (output := call.output):
+        return False
+    own = {"dtype": f"ttnn.{output.dtype}", "memory_config": Placed(output.memory)}
+    return any(call.kwargs.get(key, value) != value for key, value in own.items())
 
 
 def support_cell(case: Case, index: int, facts: Facts) -> str:

@@ -89,6 +89,12 @@ def product(
     return result + shaped(bias, (1, result.shape[-1]))
 
 
+def bmm(a: Tensor, b: Tensor) -> Tensor:
+    if a.dim() != 3 or b.dim() != 3:
+        raise NotImplementedError("ttnn says nothing of other ranks")
+    return torch.bmm(a, b)
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return product(x, weight, transpose_other=True, bias=bias)
 

@@ -58,7 +58,7 @@ products = coarse(inner_size, passes=lambda _: 2)
 multiplying = functools.partial(moreh, within=products, options=(*COMPUTED, *PLACED, "output"), family="moreh_matmul")
 batched = functools.partial(factors, ranks=(3, 3), broadcast=False)
 test_moreh_matmul = multiplying("moreh_matmul", multiplication, training.product, effort=1 / 2)
-test_moreh_bmm = multiplying("moreh_bmm", batched, torch.bmm, effort=1 / 8)
+test_moreh_bmm = multiplying("moreh_bmm", batched, training.bmm, effort=1 / 8)
 test_moreh_linear = multiplying("moreh_linear", layer, training.linear, effort=1 / 8)
 test_moreh_dot = multiplying("moreh_dot", vectors, training.dot, within=summing(inner_size), effort=1 / 8, family="")
 

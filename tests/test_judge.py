@@ -19,6 +19,7 @@ from ttconform.cases import (
     Compute,
     Config,
     Outcome,
+    Placed,
     Result,
     Sharded,
     Step,
@@ -36,6 +37,7 @@ from ttconform.known import File
 from ttconform.promises import support_cell
 from ttconform.settings import SHIPPED
 
+ONE = Tensor((1, 1), "bfloat16")
 X = Tensor((3, 40), "bfloat16", values=Values("noise"))
 
 
@@ -227,6 +229,7 @@ def test_a_chain_blames_the_call_that_went_wrong(sim):
         (Case.of("rms_norm", X.but(layout="row_major", dtype="uint16")), Verdict.UNSUPPORTED),
         (Case.of("rms_norm", X.but(shape=(64, 32)), weight=X.but(shape=(64, 32))), Verdict.REFUSED),
         (Case.of("rms_norm", X.but(shape=(32, 32), memory=Sharded("height", (1, 1), (32, 32)))), Verdict.UNSUPPORTED),
+        (Case.of("matmul", ONE, ONE, memory_config=Placed("l1"), optional_output_tensor=ONE), Verdict.UNSUPPORTED),
         (Case.of("reshape", X, (7, 7)), Verdict.PASS),
         (Case.of("to_torch", X.but(memory="host")), Verdict.PASS),
         (Case.of("to_torch", X), Verdict.UNCHECKED),
