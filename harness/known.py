@@ -73,6 +73,7 @@ class Known:
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self.files: dict[Path, File | reading.BadFile] = {}
+        self.on_dry: dict[Case, Symptom] = {}  # the cases whose fault the dry device shows
         # Under each op and family that a file speaks for.
         self._by_symptom: dict[Symptom, list[tuple[File, Scope]]] = {}
         for path in dict.fromkeys(path.resolve() for folder in folders for path in sorted(folder.rglob("*.toml"))):
@@ -81,6 +82,8 @@ class Known:
                 self._index(file)
 
     def _index(self, file: File) -> None:
+        if (seen := file.record.seen) and seen.dry:
+            self.on_dry[file.record.case] = seen.symptom
         for sign in file.record.signs:
             for symptom in sign.symptoms:
                 self._by_symptom.setdefault(symptom, []).append((file, sign.scope))

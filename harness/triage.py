@@ -216,7 +216,12 @@ class Triage:
             self._shrink(joined, recurred)
 
     def _replay(self, case: Case) -> Judgement:
-        """The process is new afterwards even if an earlier search replayed it, which keeps this one repeatable."""
+        """A file's case. The screen vouches for a fault that it shows, since on the device another may come first.
+
+        Otherwise the process is new afterwards, even if an earlier search replayed it: that keeps this one repeatable.
+        """
+        if case in self.known.on_dry and self.bench.rescreen(case).symptom == self.known.on_dry[case]:
+            return self.bench.rescreen(case)
         judgement = self.bench.replay(case)
         if case not in self._replayed:
             self._replayed.add(case)

@@ -9,6 +9,7 @@ from ttconform.cases import (
     Case,
     CaseFile,
     Judgement,
+    Placed,
     Scope,
     Seen,
     Sign,
@@ -20,6 +21,7 @@ from ttconform.cases import (
     writing,
 )
 from ttconform.known import Known
+from ttconform.settings import SHIPPED
 from ttconform.triage import Triage
 
 X = Tensor((2, 3), "bfloat16")
@@ -161,3 +163,11 @@ def test_a_hang_that_needs_an_earlier_case_is_told_from_slowness(tmp_path, dry, 
     assert triage.handle(victim, silent, [Case.of("abs", X), cause, Case.of("relu", X)]).verdict.is_fault is waits
     found = [[call.op for call in reading.parse(finding.text).case.calls] for finding in triage.findings()]
     assert found == [["neg", "exp"]] * waits
+
+
+def test_a_file_excuses_on_a_device_where_its_own_case_meets_another_fault_first(tmp_path, sim):
+    """The shipped case is an empty tensor, for which the kernel does not compile."""
+    case = Case.of("fill_implicit_tile_padding", Tensor((32, 32), "bfloat16"), 1.0, memory_config=Placed("l1"))
+    triage = Triage(sim, Known([SHIPPED]), tmp_path, tmp_path)
+    assert triage.handle(case, sim.alone(case), []).symptom.check == "memory"
+    assert triage.excused == 1 and not triage.new
