@@ -135,7 +135,7 @@ test_mac = ternary("mac", lambda a, b, c: a * b + c, within=composite(1), among=
 def interpolated(problem: Problem) -> torch.Tensor:
     """The kernel rounds b - a in float32. At a weight of 1 no error in `a` stands for that."""
     a, b, weight = problem.args
-    return three_steps.slack(problem) + ulp((b - a).double(), 24) * abs(weight)
+    return three_steps.slack(problem) + ulp((b - a).double(), 24) * torch.as_tensor(weight).abs()
 
 
 @op(
