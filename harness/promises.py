@@ -31,6 +31,7 @@ class Docstring:
     parameters: tuple[str, ...]
     tables: tuple[tuple[str, frozenset[tuple[str, str]]], ...]  # each title, with its pairs of dtype and layout
     shardings: frozenset[tuple[str, str]]  # pairs of kind and buffer
+    only_chip: str  # if it keeps the op to one
 
     def table(self, parameter: str, first: bool) -> frozenset[tuple[str, str]] | None:
         """The table that is titled with the parameter, else one that speaks for it."""
@@ -70,13 +71,14 @@ def parsed(doc: str) -> Docstring:
     )
     arguments = re.split(r"Keyword|Returns:", doc.partition("Args:")[2])[0]
     parameters = re.findall(r"^[\s*]*(?::attr:`)?(\w+)`?\s*(?:\(.*?\))?:", arguments, re.MULTILINE)
-    return Docstring(text, tuple(parameters), tuple(tables), shardings)
+    only = re.search(r"Implemented for (Blackhole|Wormhole) only", text)
+    return Docstring(text, tuple(parameters), tuple(tables), shardings, only[1] if only else "")
 
 
 def exclusion(op: Op, call: Bound, doc: str, chip: str) -> str | None:
     """Why the documentation does not promise this call on this chip, if it does not."""
-    if (only := re.search(r"Implemented for (Blackhole|Wormhole) only", parsed(doc).text)) and only[1].lower() != chip:
-        return only[0]
+    if (only := parsed(doc).only_chip) and only.lower() != chip:
+        return f"Implemented for {only} only"
     if _contradicts_its_output(call):
         return "the output tensor has the dtype and the memory that are asked for"
     return excluded_by_op(op, call, doc) or next((limit.quote for limit in GENERAL if limit.excludes(call)), None)
