@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from ttconform.cases import Case, Facts, Judgement, Stack, Symptom, Tensor, Verdict
+from ttconform.cases import Case, Facts, Grid, Judgement, Sharded, Stack, Symptom, Tensor, Verdict, sharding
 from ttconform.devices import Device, Target, choose
 from ttconform.judge import judge
 from ttconform.plan import INDICES, plan
@@ -28,6 +28,7 @@ class Patience(NamedTuple):
 GLANCE = Patience(0.7, 7e-6, 1.4e-3)
 CERTAIN = Patience(5, 4e-4, 1e-2)  # the slowest sound call seen, a normalize_global, took 1e-4 s an element
 CARD = Patience(30)  # a hang costs a reset, so there is no glancing
+REMEMBERED = 4096  # structures whose results the screen has shown
 
 
 class Bench:
@@ -36,6 +37,7 @@ class Bench:
         self.device = Device(target)
         self._replays: dict[Case, Judgement] = {}
         self._screenings: dict[Case, Judgement] = {}
+        self._shown: dict[int, list[list[Tensor]]] = {}
 
     @cached_property
     def screen(self) -> Device:
@@ -78,6 +80,16 @@ class Bench:
             self._screenings[case] = self.screened(case)[0]
         return self._screenings[case]
 
+    def placed(self, case: Case) -> list[list[Tensor]]:
+        """Each call's results as ttnn will store them. It promises little of that, but the screen shows it."""
+        if case.structure not in self._shown:
+            self.screened(case)
+        placed = [list(step.results) for step in plan(case)]
+        for results, shown in zip(placed, self._shown.get(case.structure, ()), strict=False):
+            for index, (result, seen) in enumerate(zip(results, shown, strict=False)):
+                results[index] = _stored_like(result, seen, self.facts.grid)
+        return placed
+
     def restart(self) -> None:
         self.device.restart()
         if "screen" in vars(self):
@@ -98,9 +110,22 @@ class Bench:
         tensors = [tensor for step in planned for tensor in (*step.call.tensors, *step.results)]
         seconds = (CARD if device.target.kind == "card" else patience).seconds(tensors)
         device.reserve(max(step.op.l1_small for step in planned))
-        predicted = [step.placed for step in planned]
+        predicted = self.placed(case) if device.mode == "real" else [step.results for step in planned]
         outcome = device.run(case, predicted, patience=seconds, forget=forget, meanwhile=meanwhile)
+        if device.mode == "screen":
+            if len(self._shown) == REMEMBERED:
+                self._shown.clear()
+            self._shown[case.structure] = [[result.spec for result in step.results] for step in outcome.steps]
         judgement = judge(case, outcome, self.facts.docs, self.facts.chip)
         if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):
             device.restart()  # a stray write may have hit more than was seen
         return judgement, outcome.route
+
+
+def _stored_like(result: Tensor, seen: Tensor, grid: Grid) -> Tensor:
+    if not seen.on_device:
+        return result
+    memory, result = seen.memory, result.but(dtype=seen.dtype, layout=seen.layout)
+    if isinstance(memory, Sharded) and (sharding.misfit(memory, result) or not grid.holds(memory)):
+        memory = sharding.fitted(memory, result, grid)
+    return result.but(memory=memory)

@@ -32,6 +32,11 @@ def with_history(bench: Bench, earlier: list[Case], case: Case, symptom: Symptom
         runs += len(cases) + 1
         return _after(bench, cases, case, CERTAIN).symptom == symptom
 
+    # A case is judged up to its first fault, so an earlier one that is faulty itself would hide this one.
+    bench.device.restart()
+    sound = [other for other in earlier if not bench.run(other).verdict.is_fault]
+    if sound and sound != earlier and recurs(sound):
+        earlier = sound
     if earlier and recurs(earlier):
         step = len(earlier)
         while step > 1 and runs < MOST_RUNS:

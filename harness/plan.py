@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Call, Case, Config, Placed, Sharded, Tensor, Traits, sharding
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Call, Case, Config, Placed, Tensor, Traits, sharding
 from ttconform.cases.model import is_reference, leaves
 from ttconform.cases.reading import MOST_ELEMENTS
 from ttconform.cases.values import materialise, widened
@@ -28,14 +28,6 @@ class Planned:
     results: tuple[Tensor, ...] = ()
     invalid: str = ""  # the kind of mistake, in words that no torch release changes
     why: str = ""  # the reference's own words for it
-
-    @property
-    def placed(self) -> list[Tensor]:
-        """The results where they will likely lie: unless told otherwise, in the shards of an input like them."""
-        shards = {(x.shape, x.layout): x.memory for x in self.call.inputs[::-1] if isinstance(x.memory, Sharded)}
-        if not shards or asked_memory(self.op, self.call):
-            return list(self.results)
-        return [result.but(memory=shards.get((result.shape, result.layout), result.memory)) for result in self.results]
 
 
 @functools.lru_cache(maxsize=256)

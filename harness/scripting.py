@@ -24,6 +24,7 @@ def script_of(record: CaseFile, bench: Bench) -> str:
     case, seen, expected = record.case.tidied(), record.seen, []
     by_values = not seen or (seen.verdict is Verdict.WRONG and seen.check in OF_VALUES)
     values = {name: _stored(tensor, bench) for name, tensor in case.tensors.items() if by_values}
+    placed = bench.placed(case) if not seen or seen.verdict is Verdict.WRONG else None
     for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
         op, bound, results = planned.op, planned.call, planned.results
         if planned.invalid:
@@ -42,6 +43,7 @@ def script_of(record: CaseFile, bench: Bench) -> str:
             script.Expectation(
                 excluded=exclusion(op, bound, doc, bench.facts.chip) or "",
                 results=results,
+                placed=placed[index] if placed else (),
                 single=len(results) == 1 and _returns_a_tensor(op.name, doc),
                 updates=op.updates,
                 promised=promised,

@@ -55,6 +55,7 @@ class Expectation:
     invalid: str = ""
     excluded: str = ""  # why ttnn may raise on it
     results: Sequence[Tensor] = ()  # where they should lie
+    placed: Sequence[Tensor] = ()  # and where they will
     single: bool = False  # ttnn returns one tensor, and not in a list
     updates: bool = False  # the call's tensors count as further results
     promised: Sequence[dict[str, Any]] = ()  # for each result, those of dtype, layout and memory that are fixed
@@ -165,7 +166,7 @@ class _Script:
             for name in call.names
             if compared and (name in compared.given.names or name not in outputs)
         ]
-        placed = next((result for result in results if result.on_device and result.volume), None)
+        placed = next((result for result in expectation.placed if result.on_device and result.volume), None)
         guarded = blamed and placed is not None and self.seen is not None and self.seen.check == "guard"
         if placed and (guarded or (not outputs and any(step.comparison for step in self.expectations))):
             # An op with several results makes intermediate tensors too, which have to meet the same stale memory.

@@ -287,3 +287,16 @@ SMALL = Tensor((1, 1, 32, 32), "bfloat16", values=Values("small"))
 )
 def test_what_the_formats_and_the_documentation_allow_is_no_fault(sim, case):
     assert sim.run(case).verdict in (Verdict.PASS, Verdict.UNCHECKED)
+
+
+@pytest.mark.parametrize(
+    ("case", "stored"),
+    [
+        (Case.of("sum", Tensor((3, 40, 40), "bfloat16", "row_major"), 0), ("tile", "dram")),
+        (Case.of("matmul", X.but(shape=(32, 32), memory="l1"), X.but(shape=(32, 32))), ("tile", "dram")),
+        (Case.of("tanh_bw", X, X.but(memory="l1")), ("tile", "l1")),
+    ],
+)
+def test_poison_lies_where_ttnn_puts_a_result_that_it_promises_nothing_of(dry, case, stored):
+    ((result,),) = dry.placed(case)
+    assert (result.layout, result.memory) == stored != (case.tensors["x"].layout, case.tensors["x"].memory)

@@ -65,6 +65,11 @@ def test_scripts_agree_with_replay_on_values(ttconform, sim):
     assert counts == ["1 agree: fault", "8 agree: no fault"]
 
 
+def test_a_script_poisons_the_shards_that_the_result_takes(ttconform, sim):
+    x = Tensor((2, 1, 2, 2, 1, 1), "bfloat16", memory=Sharded("width", (1, 1), (256, 32)))
+    assert agree(ttconform, sim, [Case.of("zeros_like", x)]) == ["1 agree: fault"]
+
+
 def test_scripts_agree_on_configs_complex_tensors_and_changes_in_place(ttconform, sim):
     x = Tensor((1, 1, 1, 32), "bfloat16")
     cases = [

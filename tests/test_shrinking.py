@@ -7,6 +7,7 @@ import pytest
 from ttconform import reduce
 from ttconform.cases import Case, Grid, Judgement, Placed, Sharded, Symptom, Tensor, Values, Verdict, reading
 from ttconform.declaration import declared
+from ttconform.history import with_history
 from ttconform.known import File, Known
 from ttconform.plan import is_valid
 from ttconform.selection import Selector
@@ -93,6 +94,17 @@ def test_a_fault_that_needs_an_earlier_call_is_saved_with_it(sim, tmp_path):
     finding, saved = handled(sim, tmp_path, second, sim.run(second), earlier)
     assert (finding.status, [call.op for call in saved.calls]) == ("new", ["where", "where"])
     assert sim.alone(saved).verdict is Verdict.WRONG
+
+
+def test_an_earlier_call_that_is_faulty_itself_does_not_hide_a_later_fault(sim, tmp_path):
+    """Sorting no elements runs what an earlier kernel left in L1. Either of these leaves enough."""
+    wrong = Case.of("sort", Tensor((1, 2, 2, 2, 2, 1, 128, 96), "uint16"), dim=-1)
+    earlier = [Case.of("exp", Tensor((32, 32), "bfloat16")), wrong]
+    case = Case.of("sort", Tensor((1, 0, 17, 8), "bfloat16", memory="l1"), dim=2)
+    sim.restart()
+    assert [sim.run(other).verdict for other in earlier] == [Verdict.PASS, Verdict.WRONG]
+    joined, judgement = with_history(sim, earlier, case, sim.run(case).symptom)
+    assert ([call.op for call in joined.calls], judgement.verdict) == (["exp", "sort"], Verdict.UNDEFINED)
 
 
 def test_a_fault_that_does_not_recur_is_reported_as_flaky(dry, tmp_path):
