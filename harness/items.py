@@ -134,7 +134,8 @@ class FileItem(Item):
         tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
         tally.cleared = case.digest if is_clear(file.record, judgement) else ""
         if judgement.verdict.is_fault:
-            excuse = None if self.is_open else self.runner.known.excuse(case, judgement, stack, bench.replay)
+            known = self.runner.known
+            excuse = None if self.is_open else known.excuse(case, judgement, stack, lambda own: bench.replay(own.case))
             tally.findings = [(excuse or file).finding("known" if excuse else "new", judgement)]
         elif file.excuses_on(stack) and file.is_fixed(judgement, stack):
             tally.findings = [file.finding("fixed", judgement)]

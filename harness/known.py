@@ -68,12 +68,14 @@ def is_clear(record: CaseFile, judgement: Judgement) -> bool:
     return judgement.verdict.is_judged and not judgement.verdict.is_fault
 
 
+Replay = Callable[[CaseFile], Judgement]
+
+
 class Known:
     """Read once, at the start of a run. A file that cannot be read is left to fail as its own test."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self.files: dict[Path, File | reading.BadFile] = {}
-        self.on_dry: dict[Case, Symptom] = {}  # the cases whose fault the dry device shows
         # Under each op and family that a file speaks for.
         self._by_symptom: dict[Symptom, list[tuple[File, Scope]]] = {}
         for path in dict.fromkeys(path.resolve() for folder in folders for path in sorted(folder.rglob("*.toml"))):
@@ -82,8 +84,6 @@ class Known:
                 self._index(file)
 
     def _index(self, file: File) -> None:
-        if (seen := file.record.seen) and seen.dry:
-            self.on_dry[file.record.case] = seen.symptom
         for sign in file.record.signs:
             for symptom in sign.symptoms:
                 self._by_symptom.setdefault(symptom, []).append((file, sign.scope))
@@ -98,27 +98,23 @@ class Known:
         except reading.BadFile as error:
             return error
 
-    def excuse(
-        self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
-    ) -> File | None:
+    def excuse(self, case: Case, judgement: Judgement, stack: Stack, replay: Replay) -> File | None:
         """The accepted file that covers this fault, and whose own case still fails in a way that it records."""
         for file, scope in self._naming(judgement.symptom):
             if not file.excuses_on(stack):
                 continue
-            own, covered = file.record.case, scope.holds(traits(case, judgement.call))
-            if own == case or (covered and file in dict(self._naming(replay(own).symptom))):
+            covered = scope.holds(traits(case, judgement.call))
+            if file.record.case == case or (covered and file in dict(self._naming(replay(file.record).symptom))):
                 return file
         return None
 
-    def awaiting(
-        self, case: Case, judgement: Judgement, stack: Stack, replay: Callable[[Case], Judgement]
-    ) -> File | None:
+    def awaiting(self, case: Case, judgement: Judgement, stack: Stack, replay: Replay) -> File | None:
         """The file with this symptom that fails the run already: one not accepted, or one whose fix was recorded."""
         files = [file for file in dict(self._by_symptom.get(judgement.symptom, ())) if not file.excuses_on(stack)]
         own = traits(case, judgement.call)
         files.sort(key=lambda file: not ((seen := file.record.seen) and seen.scope and seen.scope.holds(own)))
         for file in files:
-            replayed = replay(file.record.case)
+            replayed = replay(file.record)
             if replayed.symptom == judgement.symptom and not self.excuse(file.record.case, replayed, stack, replay):
                 return file
         return None

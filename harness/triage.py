@@ -133,14 +133,14 @@ class Triage:
         return [*found, *self._met.values()]
 
     def _absorbs(self, case: Case, judgement: Judgement, *, on_screen: bool = False, counted: bool = True) -> bool:
-        replay, stack = self.bench.rescreen if on_screen else self._replay, self.bench.stack
+        replay, stack = self._rescreen if on_screen else self._replay, self.bench.stack
         excuse = self.known.excuse(case, judgement, stack, replay)
         if file := excuse or self.known.awaiting(case, judgement, stack, replay):
             self.excused += bool(excuse) and counted
             if file in self._met:
                 self._met[file].hits += 1
             else:
-                self._met[file] = file.finding("known" if excuse else "new", replay(file.record.case))
+                self._met[file] = file.finding("known" if excuse else "new", replay(file.record))
             return True
         if new := self._home(case, judgement):
             new.fold(case, judgement)
@@ -175,7 +175,7 @@ class Triage:
 
     def _shrinker(self, symptom: Symptom) -> Shrinker:
         def wanted(other: Case, found: Judgement) -> bool:
-            replay = self.bench.rescreen if shrinker.by_screen else self._replay
+            replay = self._rescreen if shrinker.by_screen else self._replay
             return not self.known.excuse(other, found, self.bench.stack, replay)
 
         shrinker = Shrinker(self.bench, symptom, wanted)
@@ -215,13 +215,17 @@ class Triage:
         elif not self._absorbs(joined, recurred):
             self._shrink(joined, recurred)
 
-    def _replay(self, case: Case) -> Judgement:
-        """A file's case. The screen vouches for a fault that it shows, since on the device another may come first.
+    def _rescreen(self, record: CaseFile) -> Judgement:
+        return self.bench.rescreen(record.case)
+
+    def _replay(self, record: CaseFile) -> Judgement:
+        """The screen vouches for a fault that it shows, since on the device another may come first.
 
         Otherwise the process is new afterwards, even if an earlier search replayed it: that keeps this one repeatable.
         """
-        if case in self.known.on_dry and self.bench.rescreen(case).symptom == self.known.on_dry[case]:
-            return self.bench.rescreen(case)
+        case, seen = record.case, record.seen
+        if seen and seen.dry and self._rescreen(record).symptom == seen.symptom:
+            return self._rescreen(record)
         judgement = self.bench.replay(case)
         if case not in self._replayed:
             self._replayed.add(case)

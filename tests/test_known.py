@@ -20,7 +20,7 @@ from ttconform.cases import (
     reading,
     writing,
 )
-from ttconform.known import Known
+from ttconform.known import File, Known
 from ttconform.settings import SHIPPED
 from ttconform.triage import Triage
 
@@ -43,6 +43,10 @@ def test_abs(draw):
 """
 
 
+def replay(bench):
+    return lambda record: bench.run(record.case)
+
+
 def known(tmp_path, dry, scope, case=FAULTY, fixed_in=None):
     seen = Seen.of(dry.run(FAULTY), dry.stack, dry=True, scope=scope)
     (tmp_path / "fault.toml").write_text(
@@ -63,7 +67,7 @@ def known(tmp_path, dry, scope, case=FAULTY, fixed_in=None):
 def test_a_file_excuses_its_symptom_inside_its_scope(tmp_path, dry, tensor, excused):
     files = known(tmp_path, dry, Scope(("bfloat16",), ("tile",), ("dram",), ("ragged",)))
     case = Case.of("permute", tensor, (1, 1))
-    assert bool(files.excuse(case, dry.run(case), dry.stack, dry.run)) is excused
+    assert bool(files.excuse(case, dry.run(case), dry.stack, replay(dry))) is excused
 
 
 @pytest.mark.parametrize(("ops", "excused"), [((), False), (("neg",), False), (("sin",), True), (("@unary",), True)])
@@ -71,7 +75,7 @@ def test_it_speaks_for_the_ops_that_it_names(tmp_path, dry, ops, excused):
     own, other = (Case.of(op, X, output_tensor=X.but(shape=(1, 1))) for op in ("cos", "sin"))
     seen = Seen.of(dry.run(own), dry.stack, dry=True, scope=Scope())
     (tmp_path / "fault.toml").write_text(writing.dumps(CaseFile(own, seen=seen, accepted=Accepted(Scope(), ops=ops))))
-    assert bool(Known([tmp_path]).excuse(other, dry.run(other), dry.stack, dry.run)) is excused
+    assert bool(Known([tmp_path]).excuse(other, dry.run(other), dry.stack, replay(dry))) is excused
 
 
 @pytest.mark.parametrize(
@@ -82,23 +86,23 @@ def test_another_sign_of_its_cause_has_its_own_scope_and_ends_with_its_case(tmp_
     sign = Sign(ops=("@binary",), verdict=Verdict.CRASH, check="call", detail="SIGFPE", scope=Scope(("bfloat16",)))
     file.write_text(writing.dumps(replace(record, accepted=Accepted(Scope(), also=(sign,)))))
     case = Case.of("add", *[Tensor((0,), dtype, "row_major")] * 2)
-    assert bool(Known([tmp_path]).excuse(case, dry.run(case), dry.stack, dry.run)) is excused
+    assert bool(Known([tmp_path]).excuse(case, dry.run(case), dry.stack, replay(dry))) is excused
 
 
 def test_it_excuses_no_other_symptom(tmp_path, dry):
     case = Case.of("permute", Tensor((0, 1), "bfloat16", "row_major"), (1, 0))
     assert dry.run(case).verdict.is_fault
-    assert not known(tmp_path, dry, Scope()).excuse(case, dry.run(case), dry.stack, dry.run)
+    assert not known(tmp_path, dry, Scope()).excuse(case, dry.run(case), dry.stack, replay(dry))
 
 
 def test_it_excuses_nothing_once_its_own_case_passes(tmp_path, dry):
-    assert not known(tmp_path, dry, Scope(), SOUND).excuse(FAULTY, dry.run(FAULTY), dry.stack, dry.run)
+    assert not known(tmp_path, dry, Scope(), SOUND).excuse(FAULTY, dry.run(FAULTY), dry.stack, replay(dry))
 
 
 @pytest.mark.parametrize(("release", "excused"), [("0.79.0", True), ("0.80.0", False), ("0.100.1", False)])
 def test_it_excuses_nothing_from_the_release_that_fixed_it(tmp_path, dry, release, excused):
     files = known(tmp_path, dry, Scope(), fixed_in="0.80.0")
-    assert bool(files.excuse(FAULTY, dry.run(FAULTY), Stack(release, "dry", "blackhole"), dry.run)) is excused
+    assert bool(files.excuse(FAULTY, dry.run(FAULTY), Stack(release, "dry", "blackhole"), replay(dry))) is excused
 
 
 def test_a_finding_fails_until_it_is_accepted_and_is_then_listed(ttconform):
@@ -171,3 +175,13 @@ def test_a_file_excuses_on_a_device_where_its_own_case_meets_another_fault_first
     triage = Triage(sim, Known([SHIPPED]), tmp_path, tmp_path)
     assert triage.handle(case, sim.alone(case), []).symptom.check == "memory"
     assert triage.excused == 1 and not triage.new
+
+
+def test_two_files_of_one_case_both_excuse(tmp_path, sim):
+    """One records what the dry device makes of the case, and the other what the simulator does."""
+    cases = {File.read(SHIPPED / f"scatter-{name}.toml").record.case for name in ("ce6a3247", "c0b5ef9f")}
+    x = Tensor((0, 1), "bfloat16")
+    case = Case.of("scatter", x, 1, x.but(dtype="int32"), x)
+    triage = Triage(sim, Known([SHIPPED]), tmp_path, tmp_path)
+    triage.handle(case, sim.alone(case), [])
+    assert (len(cases), triage.excused, triage.new) == (1, 1, [])
