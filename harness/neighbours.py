@@ -74,16 +74,21 @@ def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
 def _fit(tensor: Tensor, grid: Grid) -> Tensor:
     """A shard of rows may be wider than the tensor for the sake of alignment, so one that fits is left alone."""
     spec = tensor.memory
-    return (
-        tensor.but(memory=fitted(spec, tensor, grid))
-        if isinstance(spec, Sharded) and (tensor.layout == "tile" or misfit(spec, tensor))
-        else tensor
-    )
+    if isinstance(spec, Sharded) and (tensor.layout == "tile" or misfit(spec, tensor)):
+        return _in_shards(tensor, fitted(spec, tensor, grid))
+    return tensor
 
 
 def _spread(tensor: Tensor, grid: Grid) -> Tensor:
     spec = tensor.memory
-    return tensor if isinstance(spec, str) else tensor.but(memory=fitted(spec, tensor, grid, capacity(spec, spec.grid)))
+    return (
+        tensor if isinstance(spec, str) else _in_shards(tensor, fitted(spec, tensor, grid, capacity(spec, spec.grid)))
+    )
+
+
+def _in_shards(tensor: Tensor, spec: Sharded) -> Tensor:
+    """A tensor with no columns has no height shards, and one with no rows no width shards: it is interleaved."""
+    return tensor.but(memory=spec.buffer if misfit(spec, tensor) else spec)
 
 
 def retyped(tensor: Tensor, dtype: str) -> Tensor:

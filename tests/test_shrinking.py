@@ -4,8 +4,21 @@ from collections import Counter
 
 import pytest
 
-from ttconform import reduce
-from ttconform.cases import Case, Grid, Judgement, Placed, Sharded, Symptom, Tensor, Values, Verdict, reading
+from ttconform import reduce, variations
+from ttconform.cases import (
+    Case,
+    CaseFile,
+    Grid,
+    Judgement,
+    Placed,
+    Sharded,
+    Symptom,
+    Tensor,
+    Values,
+    Verdict,
+    reading,
+    writing,
+)
 from ttconform.declaration import declared
 from ttconform.history import with_history
 from ttconform.known import File, Known
@@ -131,6 +144,13 @@ def test_wrong_shapes_of_two_causes_stay_two_findings(dry, tmp_path):
 def test_an_invalid_call_has_no_result_to_vary(dry):
     selector = Selector(declared()["reshape"], dry, iter(()), "", lambda *_: False, Counter())
     assert not list(selector.variants(Case.of("reshape", NOISY, (7,))))
+
+
+@pytest.mark.parametrize("shape", [(0,), (0, 32), (32, 0), (0, 1, 3, 1)])
+def test_sharded_forms_of_an_empty_tensor_can_be_saved(dry, shape):
+    case = Case.of("neg", Tensor(shape, "bfloat16"))
+    forms = list(variations.usable(case, variations.memories(case, ("height", "width", "block")), dry.facts))
+    assert forms and all(reading.parse(writing.dumps(CaseFile(form))).case == form for form in forms)
 
 
 def test_negative_arguments_never_become_sizes():
