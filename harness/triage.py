@@ -21,6 +21,7 @@ from ttconform.cases import (
     Traits,
     Verdict,
     atomic,
+    reading,
     writing,
 )
 from ttconform.devices import DeviceError
@@ -30,6 +31,7 @@ from ttconform.known import File, Known
 from ttconform.plan import traits
 from ttconform.reduce import size
 from ttconform.shrink import Shrinker
+from ttconform.twists import BrokenDeclaration
 
 MOST_ALIKE = 2  # findings of one class of wrong values in one family
 
@@ -233,6 +235,10 @@ class Triage:
         return judgement
 
     def _keep(self, new: New) -> New:
+        try:
+            reading.parse(writing.dumps(self._record(new)))
+        except reading.BadFile as error:
+            raise BrokenDeclaration(f"a case was drawn that no file can hold ({error}): {new.case}") from None
         self.new.append(new)
         self._save(new)
         return new

@@ -59,6 +59,19 @@ def test_a_strategy_that_draws_an_unknown_op_is_told_so(ttconform):
     assert (done.returncode, "'permut' is not a declared op; did you mean 'permute'?" in done.stdout) == (3, True)
 
 
+def test_a_strategy_that_draws_shards_that_do_not_fit_is_told_so_and_ttnn_is_not_blamed(ttconform):
+    (ttconform.folder / "test_own.py").write_text(
+        "from hypothesis import strategies as st\n"
+        "from ttconform import Case, Tensor, explore\n"
+        "from ttconform.cases import Sharded\n"
+        'x = Tensor((32, 64), "bfloat16", memory=Sharded("height", (1, 1), (32, 32)))\n'
+        'test_misfit = explore(st.just(Case.of("neg", x)))\n'
+    )
+    done = ttconform.call("pytest", DRY)
+    assert (done.returncode, "a height shard must be 64 wide" in done.stdout) == (3, True)
+    assert "INTERNALERROR" not in done.stdout + done.stderr and not ttconform.summary()["findings"]
+
+
 def test_the_commands_take_a_users_ops(ttconform):
     (ttconform.folder / "own.py").write_text(OWN_OP)
     (ttconform.folder / "case.toml").write_text(
