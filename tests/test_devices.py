@@ -60,7 +60,9 @@ def test_no_process_listens(dry):
 @pytest.mark.release
 def test_no_lock_is_left_in_shared_memory(dry):
     dry.alone(GOOD)
-    maps = [m.path for child in psutil.Process().children(recursive=True) for m in child.memory_maps()]
+    children = psutil.Process().children(recursive=True)
+    # A child that an earlier test ended may not be reaped yet.
+    maps = [m.path for child in children if child.status() != psutil.STATUS_ZOMBIE for m in child.memory_maps()]
     assert not [path for path in maps if re.search(r"TT_UMD_LOCK.*\d{4}", path) and os.path.exists(path)]
 
 
