@@ -19,7 +19,7 @@ from ttconform.cases.model import (
 from ttconform.cases.outcome import Facts, Outcome, Result, Stack, Step, Stop
 from ttconform.cases.scope import Scope, Traits
 from ttconform.cases.sharding import Grid
-from ttconform.cases.verdicts import Judgement, Misses, Symptom, Verdict
+from ttconform.cases.verdicts import Judgement, Misses, Statistic, Symptom, Verdict, Worst
 
 __all__ = [
     "BLOCK_FLOATS",
@@ -51,6 +51,7 @@ __all__ = [
     "Sharded",
     "Sign",
     "Stack",
+    "Statistic",
     "Step",
     "Stop",
     "Symptom",
@@ -59,4 +60,5 @@ __all__ = [
     "Traits",
     "Values",
     "Verdict",
+    "Worst",
 ]

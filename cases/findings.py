@@ -5,7 +5,7 @@ from msgspec import Struct
 from ttconform.cases.model import Case, Data, Tensor
 from ttconform.cases.outcome import Stack
 from ttconform.cases.scope import Scope
-from ttconform.cases.verdicts import Judgement, Misses, Symptom, Verdict
+from ttconform.cases.verdicts import Judgement, Misses, Symptom, Verdict, Worst
 
 
 class Seen(Data, frozen=True, kw_only=True):
@@ -119,9 +119,13 @@ class Tally(Struct, kw_only=True):
     replay: bool = False
     cleared: str = ""  # the digest of the replayed case, if that was judged and showed no fault
     cases: dict[str, int] = {}  # by verdict
+    valid: dict[str, int] = {}  # the same for the cases whose calls are valid, and have elements to judge
+    empty: int = 0  # passes of a valid call on an empty tensor, which prove nothing about values
+    weak: int = 0  # cases that are unchecked since a spoiled result would have passed too
     structures: int = 0
     screened: int = 0  # drawn cases that were tried on the screen
     excused: int = 0
     support: dict[str, dict[str, int]] = {}  # "dtype layout memory documented|undocumented" to cases by verdict
     error: float = 0.0  # the largest error of a passing case, as a share of its bound
+    worst: dict[str, Worst] = {}  # by the result's dtype, over passing and wrong cases alike
     findings: list[Finding] = []

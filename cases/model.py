@@ -23,6 +23,8 @@ CONFIGS = (
 )
 OFF_DEVICE = ("host", "torch")
 OUTPUT_KEYS = ("output_tensor", "optional_output_tensor", "output", "out")
+EVERYDAY_PATTERNS = ("ramp", "small", "sparse", "signs", "digits", "noise", "positive", "negative", "moderate")
+HARD_PATTERNS = ("wide", "extreme", "infinite", "special", "sweep")
 LAYOUT_CONSTANTS = {"tile": "ttnn.TILE_LAYOUT", "row_major": "ttnn.ROW_MAJOR_LAYOUT"}
 
 
@@ -42,13 +44,23 @@ Memory = str | Sharded  # "dram", "l1", "host" (a ttnn tensor there) or "torch" 
 
 
 class Values(Data, frozen=True):
-    """A named pattern. Values outside low..high are redrawn inside it; `whole` keeps to integers."""
+    """A named pattern. Values outside low..high are redrawn inside it; `whole` keeps to integers.
+
+    Then one element in `period` is multiplied by `scale`, and the others become 0.
+    """
 
     pattern: str = "ramp"
     seed: int = 0
     low: float | None = None
     high: float | None = None
     whole: bool = False
+    period: int = 1
+    scale: float = 1
+
+    def __repr__(self) -> str:
+        """A case's key, and so its file's name, has `period` and `scale` only if it uses them."""
+        shown = self.__struct_fields__[: 5 if (self.period, self.scale) == (1, 1) else None]
+        return f"Values({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
 
 class Tensor(Data, frozen=True):

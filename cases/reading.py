@@ -18,6 +18,8 @@ from ttconform.cases.model import (
     COMPLEX,
     CONFIGS,
     DEVICE,
+    EVERYDAY_PATTERNS,
+    HARD_PATTERNS,
     LAYOUT_CONSTANTS,
     OFF_DEVICE,
     Call,
@@ -34,7 +36,7 @@ from ttconform.cases.model import (
 from ttconform.cases.scope import Scope
 
 FORMAT = 1
-PATTERNS = ("ramp", "small", "sparse", "noise", "positive", "negative", "wide", "extreme", "infinite", "special")
+PATTERNS = (*EVERYDAY_PATTERNS, *HARD_PATTERNS)
 MOST_BYTES = 4 * 2**20
 MOST_ELEMENTS = 2**30  # stored, over all tensors of a file
 MOST_CALLS = 1000
@@ -100,7 +102,7 @@ def closest(word: object, known: Collection[str]) -> str:
     near = difflib.get_close_matches(str(word).lower(), list(known), n=1)
     if near:
         return f"did you mean {near[0]!r}?"
-    return "use one of " + ", ".join(known) if 0 < len(known) <= 12 else "nothing like it is known"
+    return "use one of " + ", ".join(known) if 0 < len(known) <= 16 else "nothing like it is known"
 
 
 def _check_history(record: CaseFile) -> None:
@@ -175,6 +177,8 @@ def _values(value: Any, where: str) -> Any:
         limits = [limit for limit in (spec.low, spec.high) if limit is not None]
         if not 0 <= spec.seed < 2**32 or not all(abs(limit) < 2**62 for limit in limits) or limits != sorted(limits):
             raise BadFile(f"{where}: seed must fit 32 bits, and low and high be finite and in order")
+        if not 0 < spec.period <= MOST_ELEMENTS or not abs(spec.scale) < 2**62:
+            raise BadFile(f"{where}: period must be from 1 to {MOST_ELEMENTS}, and scale be finite")
         return spec
     if value == []:
         raise BadFile(f"{where}: list at least one value")

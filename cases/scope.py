@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ttconform.cases import sharding
 from ttconform.cases.dtypes import TILE
-from ttconform.cases.model import OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values
+from ttconform.cases.model import HARD_PATTERNS, OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
@@ -100,7 +100,7 @@ def _extras(tensor: Tensor) -> Iterable[str]:
     if math.prod(tensor.plane) > LARGE:
         yield "a large tensor"
     if isinstance(tensor.values, Values):
-        hard = tensor.values.pattern in ("wide", "extreme", "infinite", "special")
+        hard = tensor.values.pattern in HARD_PATTERNS
     else:
         hard = any(value != 0 and not 2**-8 <= abs(value) <= 2**15 for value in tensor.values)
     if hard:

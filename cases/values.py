@@ -20,10 +20,23 @@ def hashed(count: int, seed: int) -> torch.Tensor:
     return bits.bitwise_xor_(bits >> 16)
 
 
+def swept(count: int, seed: int, moderate: bool) -> torch.Tensor:
+    """Laps of the bfloat16 numbers: themselves, the float32 after and before each, then any up to the next."""
+    numbers = torch.arange(2**16)
+    if moderate:
+        numbers = numbers[((numbers >> 7 & 0xFF) >= 127 - 8) & ((numbers >> 7 & 0xFF) < 127 + 8)]
+    places = torch.arange(count)
+    laps = places // len(numbers)
+    offsets = torch.where(laps < 3, torch.tensor([0, 1, -1])[laps % 3], hashed(count, seed) & 0xFFFF)
+    return ((numbers[places % len(numbers)] << 16) + offsets).int().view(torch.float32).double()
+
+
 def float_pattern(name: str, count: int, seed: int) -> torch.Tensor:
     if name == "ramp":
         return ((torch.arange(count) + seed) % 251 + 1).double()
     bits = hashed(count, seed)
+    if name in ("signs", "digits"):
+        return ((bits % 2 * 2 - 1) * ((bits >> 1) % (7 if name == "digits" else 1) + 1)).double()
     if name == "small":
         return (bits % 5 - 2).double()
     if name == "sparse":
@@ -48,9 +61,13 @@ def integer_pattern(name: str, count: int, seed: int, least: int, most: int) -> 
     if name in ("extreme", "infinite", "special"):
         edges = [least, most, least + 1, most - 1, 0, 1, most // 2 + 1, min(2**24 + 1, most)]
         return torch.tensor(edges)[bits % len(edges)].double()
+    if name in ("signs", "digits"):
+        sizes = (bits >> 1) % (7 if name == "digits" else 1) + 1
+        return (sizes * (bits % 2 * 2 - 1) if least else sizes).double()
     if name == "sparse":
         return ((bits % 8 == 0).long() - (bits % 8 == 1).long()).clamp(min=least).double()
     spans = {"small": (-2, 2), "noise": (-1000, 1000), "positive": (1, 30000), "negative": (-30000, 3)}
+    spans["moderate"] = (-256, 256)
     low, high = spans.get(name, (least, most))
     low, high = max(low, least), min(high, most)
     return (low + bits % (high - low + 1)).double()
@@ -69,6 +86,11 @@ def confined(values: torch.Tensor, seed: int, low: float, high: float, whole: bo
     return torch.where((values >= low) & (values <= high), values, inside)
 
 
+def thinned(values: torch.Tensor, seed: int, period: int, scale: float) -> torch.Tensor:
+    """Keep one element in `period`, scaled. So many seeds in a row keep each element once."""
+    return torch.where(torch.arange(len(values)) % period == seed % period, values * scale, 0)
+
+
 def recipe(tensor: Tensor) -> list[tuple[object, tuple[object, ...]]]:
     """The functions above that make a patterned tensor, with their arguments; each later one takes the last result."""
     spec, span = tensor.values, FORMATS[tensor.dtype].range
@@ -77,11 +99,15 @@ def recipe(tensor: Tensor) -> list[tuple[object, tuple[object, ...]]]:
     steps: list[tuple[object, tuple[object, ...]]] = [
         (integer_pattern, first + span) if span else (float_pattern, first)
     ]
+    if spec.pattern in ("sweep", "moderate") and not span:
+        steps = [(swept, (tensor.volume, spec.seed, spec.pattern == "moderate"))]
     if spec.low is not None or spec.high is not None or spec.whole:
         low, high = -math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high
         if span:
             low, high = max(low, span[0]), min(high, span[1])
         steps.append((confined, (spec.seed, low, high, spec.whole or bool(span))))
+    if (spec.period, spec.scale) != (1, 1):
+        steps.append((thinned, (spec.seed, spec.period, spec.scale)))
     return steps
 
 

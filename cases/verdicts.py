@@ -1,6 +1,7 @@
 """What a case can come to."""
 
 from enum import Enum
+from typing import Literal
 
 from ttconform.cases.model import Data, Shape
 
@@ -54,12 +55,33 @@ class Misses(Data, frozen=True):
     result: int = 0
 
 
+class Statistic(Data, frozen=True):
+    """A measure of the error over a box of a result."""
+
+    name: Literal["slope", "mean", "RMS"]
+    start: Shape
+    stop: Shape
+    result: int = 0
+
+
+class Worst(Data, frozen=True):
+    """The element of a result that lies furthest from torch's, among those that have a defined answer."""
+
+    ulps: float
+    dtype: str  # of the result, whose last place is the unit
+    index: Shape
+    inputs: tuple[float, ...] = ()  # their values there, if the op works element by element
+
+
 class Judgement(Data, frozen=True):
     symptom: Symptom
     message: str = ""
     call: int = 0  # the blamed call; the last one if none is
     misses: Misses | None = None
     error: float = 0.0  # the largest error, as a share of its bound
+    statistic: Statistic | None = None  # the one that is past its limit, if no single element is
+    worst: Worst | None = None
+    weak: bool = False  # it is unchecked since a spoiled result would have passed too
 
     @property
     def verdict(self) -> Verdict:

@@ -29,6 +29,12 @@ class Planned:
     invalid: str = ""  # the kind of mistake, in words that no torch release changes
     why: str = ""  # the reference's own words for it
 
+    @property
+    def has_elements(self) -> bool:
+        """It is valid, and neither its first tensor nor all of its results are empty."""
+        sizes = [result.volume for result in self.results]
+        return not self.invalid and (any(sizes) or not sizes) and all(x.volume for x in self.call.inputs[:1])
+
 
 @functools.lru_cache(maxsize=256)
 def plan(case: Case) -> tuple[Planned, ...]:

@@ -11,6 +11,7 @@ from ttconform.drawing import stream
 from ttconform.plan import plan
 from ttconform.promises import support_cell
 from ttconform.selection import Selector
+from ttconform.sweeps import sweeps
 from ttconform.triage import Triage
 from ttconform.twists import cases_of, checked
 
@@ -44,7 +45,8 @@ class Search:
         """Until so many cases are judged, or the time has expired."""
         self.bench.restart()
         drawn = itertools.islice(self._on_dry() if self.bench.is_dry else self._on_real(expired), count)
-        for _ in itertools.chain(map(self._run, self._starts), drawn):
+        swept = sweeps(self.op, self.bench.facts) if isinstance(self.op, Op) and not self.bench.is_dry else ()
+        for _ in itertools.chain(map(self._run, self._starts), map(self._run, swept), drawn):
             progress(self.tally)
             if expired():
                 break
@@ -95,13 +97,20 @@ class Search:
         return self._count(case, judgement)
 
     def _count(self, case: Case, judgement: Judgement) -> Judgement:
-        verdict, planned = judgement.verdict.value, plan(case)[judgement.call]
-        self.tally.cases[verdict] = self.tally.cases.get(verdict, 0) + 1
+        tally, verdict, planned = self.tally, judgement.verdict.value, plan(case)[judgement.call]
+        tally.cases[verdict] = tally.cases.get(verdict, 0) + 1
+        tally.weak += judgement.weak
+        if plan(case)[-1].has_elements:
+            tally.valid[verdict] = tally.valid.get(verdict, 0) + 1
+        elif not plan(case)[-1].invalid:
+            tally.empty += judgement.verdict is Verdict.PASS
         if judgement.verdict.is_judged or judgement.verdict is Verdict.UNCHECKED:
             self._structures.add(case.structure)
         if planned.op.name == self.op.name and (place := support_cell(case, judgement.call, self.bench.facts)):
-            cell = self.tally.support.setdefault(place, {})
+            cell = tally.support.setdefault(place, {})
             cell[verdict] = cell.get(verdict, 0) + 1
         if len(case.calls) == 1:
-            self.tally.error = max(self.tally.error, judgement.error)
+            tally.error = max(tally.error, judgement.error)
+            if (worst := judgement.worst) and worst.ulps >= tally.worst.get(worst.dtype, worst).ulps:
+                tally.worst[worst.dtype] = worst
         return judgement

@@ -9,8 +9,8 @@ from ttconform.cases import FLOATS, Tensor
 from ttconform.declaration import Op
 from ttconform.limits import BINARY
 from ttconform.oracles import Model, ulps
+from ttconform.oracles.elementwise import differentiated
 from ttconform.oracles.gradients import gradient
-from ttconform.oracles.models import differentiated
 from ttconform.strategies import broadcast_pairs, broadcast_shapes, chance, dtypes, pick, scalars, shapes, tensors
 
 # With int32, which few docstrings promise, but which ttnn answers all the same.

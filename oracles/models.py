@@ -3,7 +3,6 @@
 A model gives the error of the arithmetic. `bound` adds that of storing the result. docs/judging.md derives them.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import torch
 
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute
 from ttconform.cases.model import leaves, map_leaves
-from ttconform.oracles.formats import HUGE, TINY, block_step, storing, ulp, working_precision
+from ttconform.oracles.formats import TINY, storing, ulp, working_precision
 
 PLAIN = ("ramp", "noise", "small", "positive", "negative")  # the patterns that every model holds for
 # Significant bits of its two operands that the matrix engine multiplies at each fidelity.
@@ -66,7 +65,7 @@ class Model:
             error = self.slack(problem)
             for x in problem.inputs[place : place + 1]:
                 within = (x >= (-math.inf if low is None else low)) & (x <= (math.inf if high is None else high))
-                error = error.where(within if _broadcasts(x, problem.expected) else within.all(), math.inf)
+                error = error.where(within if broadcasts(x, problem.expected) else within.all(), math.inf)
             return error
 
         return Model(slack, self.patterns, self.moves)
@@ -76,7 +75,7 @@ class Model:
         return slack + storing(problem.expected, slack, problem.dtype)
 
 
-def _nothing(problem: Problem) -> torch.Tensor:
+def nothing(problem: Problem) -> torch.Tensor:
     return torch.zeros((), dtype=torch.float64)
 
 
@@ -85,112 +84,17 @@ def regrouping(problem: Problem) -> torch.Tensor:
     coarse = [FORMATS[dtype].precision for dtype in problem.dtypes if dtype in BLOCK_FLOATS]
     fills = [torch.tensor(leaf) for leaf in problem.args if isinstance(leaf, float)]
     sizes = [tensor.abs().max() for tensor in (*problem.inputs, problem.expected, *fills) if tensor.numel()]
-    return ulp(max(sizes).double(), min(coarse)) if coarse and sizes else _nothing(problem)
+    return ulp(max(sizes).double(), min(coarse)) if coarse and sizes else nothing(problem)
 
 
-exact = Model(_nothing, (*PLAIN, "wide", "extreme", "infinite", "special"), moves=True)
+exact = Model(nothing, (*PLAIN, "wide", "extreme", "infinite", "special"), moves=True)
 regrouped = Model(regrouping, exact.patterns, moves=True)
-selected = Model(_nothing, (*PLAIN, "wide", "extreme", "infinite"), moves=True)
+selected = Model(nothing, (*PLAIN, "wide", "extreme", "infinite"), moves=True)
 
 
-def ulps(
-    count: float,
-    *,
-    float32: float | None = None,
-    floor: float = 0,
-    absolute: float = 0,
-    inputs: float = 0,
-    infinite: bool = False,
-    bits: int = 24,
-    cancels: float = 0,
-) -> Model:
-    """An element-wise op, to `count` units in the last place of its working format.
-
-    `float32` is the count for that format, if it differs. `floor` is the size below which the error stays
-    that of a result this large, and `absolute` is the error of a polynomial fit. `inputs` lets each input be
-    off by so many units first. With `infinite`, infinite inputs are judged too; the hardware defines them
-    for sums and products alone. `bits` is the precision that the kernel is built for, if less than float32's.
-    `cancels` is a floor as a share of the first input, for a result that is that input times a difference.
-    """
-
-    def slack(problem: Problem) -> torch.Tensor:
-        expected, precision = problem.expected, min(problem.precision, bits)
-        if all(FORMATS[dtype].range for dtype in problem.dtypes):
-            return _nothing(problem)
-        units = float32 if precision == 24 and float32 is not None else count
-        size = expected.abs().clamp(min=floor)
-        if cancels and _broadcasts(problem.inputs[0], expected):
-            size = size.maximum(problem.inputs[0].abs() * cancels)
-        error = units * (ulp(size, precision) + TINY) + absolute
-        for tensor, spec in zip(problem.inputs, problem.call.inputs, strict=True):
-            # An input that is wider than the working format is cut to it.
-            wider = working_precision(spec.dtype) > precision
-            if cut := inputs + (wider or bool(FORMATS[spec.dtype].range)):
-                unit = ulp(tensor.double(), precision)
-                step = (cut * unit + inputs * TINY) * (tensor != 0)  # a step that rounds may also flush
-                # A test for equality changes only at the very value that the input is cut to.
-                cuts = [to(tensor / unit) * unit for to in (torch.floor, torch.ceil) if wider]
-                error = error + _swing(problem, tensor, [tensor + step, tensor - step, *cuts])
-            if _broadcasts(tensor, expected) and not _is_ordinary(tensor):
-                defined = (tensor.abs() >= TINY) | (tensor == 0)
-                defined = defined & (tensor.isfinite() | (expected.isinf() & infinite))
-                error = error.where(defined, math.inf)
-        return error
-
-    return Model(slack, (*PLAIN, "wide", "extreme", *["infinite"] * infinite))
-
-
-def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
-    """A formula that ttnn works out one op at a time, each rounded to bfloat16's precision at worst.
-
-    A rounding on the way counts as an error in an input.
-    """
-    return stored_between(Model(ulps(count, inputs=inputs, bits=8, **options).slack))
-
-
-def stored_between(model: Model) -> Model:
-    """Steps that are stored as block floats lose their small values to their large ones: nothing can be derived."""
-    return Model(lambda p: model.slack(p) + (math.inf if p.dtypes & set(BLOCK_FLOATS) else 0), model.patterns)
-
-
-def term_added(model: Model) -> Model:
-    """The first tensor plus a multiple of the second. In block floats that is stored on the way, twice at most."""
-
-    def slack(problem: Problem) -> torch.Tensor:
-        error, (x, y) = model.slack(problem), problem.inputs[:2]
-        for dtype in problem.dtypes & set(BLOCK_FLOATS):
-            swing = problem.on(lambda t: x * 0 if t is x else block_step(y, dtype) if t is y else t)  # noqa: B023
-            error = error + 2 * swing.abs() + 3 * block_step(problem.expected - x, dtype)
-        return error
-
-    return Model(slack, model.patterns)
-
-
-def differentiated(model: Model) -> Model:
-    """For a gradient, which is the first input times a derivative: that may overflow, or be flushed to 0."""
-
-    def slack(problem: Problem) -> torch.Tensor:
-        derivative = problem.on(lambda x: torch.ones_like(x) if x is problem.inputs[0] else x)
-        return (model.slack(problem) + 4 * TINY * problem.inputs[0].abs()).where(derivative.abs() < HUGE, math.inf)
-
-    return Model(slack, model.patterns)
-
-
-def _is_ordinary(tensor: torch.Tensor) -> bool:
-    least, most = torch.aminmax(tensor.abs())
-    return bool(least >= TINY and most < math.inf)
-
-
-def _broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:
+def broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:
     sizes = zip(reversed(tensor.shape), reversed(result.shape), strict=False)
     return tensor.dim() <= result.dim() and all(own in (1, full) for own, full in sizes)
-
-
-def _swing(problem: Problem, tensor: torch.Tensor, others: list[torch.Tensor]) -> torch.Tensor:
-    """How far the result moves when one of the others stands for that input."""
-    moved = [problem.on(lambda x, other=other: other if x is tensor else x) for other in others]  # type: ignore[misc]
-    swings = ((result - problem.expected).abs().where(result != problem.expected, 0) for result in moved)
-    return functools.reduce(torch.maximum, swings)
 
 
 def engine_error(problem: Problem, config: Compute, *, terms: int, passes: int = 1) -> float:

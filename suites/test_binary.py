@@ -11,9 +11,9 @@ from ttconform import Limit, op
 from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
+from ttconform.oracles.elementwise import stored_between, term_added
 from ttconform.oracles.formats import ulp
 from ttconform.oracles.formulas import of_tensors
-from ttconform.oracles.models import stored_between, term_added
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
 from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, FACTORS, PLACED, WHOLE, faithful, in_place, rounded, whole
 
