@@ -7,7 +7,6 @@ import torch
 from msgspec.structs import replace
 
 from ttconform import plan as planning
-from ttconform import promises
 from ttconform.cases import (
     FORMATS,
     Bound,
@@ -18,7 +17,6 @@ from ttconform.cases import (
     Result,
     Sharded,
     Step,
-    Stop,
     Symptom,
     Tensor,
     Verdict,
@@ -29,8 +27,7 @@ from ttconform.oracles import Problem, exact
 from ttconform.oracles.compare import compare, decides
 from ttconform.oracles.formats import TINY
 from ttconform.plan import Planned
-
-UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the device
+from ttconform.stops import UPLOAD, accepted, stopped
 
 
 def judge(case: Case, outcome: Outcome, docs: Mapping[str, str], chip: str = "") -> Judgement:
@@ -41,7 +38,7 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str], chip: str = "")
         bound = Bound.of(call, specs)
         if index == len(outcome.steps):
             assert outcome.stop
-            return replace(_stopped(outcome.stop, planned, bound, docs.get(call.op, ""), chip), call=index)
+            return replace(stopped(outcome.stop, planned, bound, docs.get(call.op, ""), chip), call=index)
         step = outcome.steps[index]
         values |= {name: as_tensor(array) for name, array in step.stored.items()}
         if planned.op.updates:
@@ -69,34 +66,6 @@ def _array(values: torch.Tensor | None) -> Any:
     return None if values is None else values.numpy()
 
 
-def _stopped(stop: Stop, planned: Planned, bound: Bound, doc: str, chip: str) -> Judgement:
-    name, verdict, text = planned.op.name, stop.verdict, stop.text
-    stage, _, tensor = stop.stage.partition(" ") if stop.stage.startswith("upload") else (stop.stage, "", "")
-    if tensor:
-        name, text = UPLOAD, f"the upload of {tensor} fails: {text}"
-        special = any(spec.dtype in promises.SPECIAL_DTYPES for spec in bound.tensors)
-        if verdict is Verdict.REFUSED and (special or any(limit.excludes(bound) for limit in promises.GENERAL)):
-            verdict = Verdict.UNSUPPORTED
-    elif planned.invalid and stage == "call" and verdict is Verdict.REFUSED:
-        return Judgement(Symptom(Verdict.PASS, name), f"an invalid call, and ttnn raised: {text}")
-    elif planned.invalid and verdict is Verdict.REFUSED:
-        return _accepted(planned)
-    elif verdict is Verdict.REFUSED:
-        why = promises.exclusion(planned.op, bound, doc, chip)
-        if why and (stage == "call" or any(result.dtype in promises.SPECIAL_DTYPES for result in planned.results)):
-            verdict, text = Verdict.UNSUPPORTED, f"{text} (excluded by the documentation: {why})"
-        elif stage != "call":
-            verdict, text = Verdict.WRONG, f"the result cannot be read back: {text}"
-    elif planned.invalid and verdict.is_fault:
-        stage, text = "invalid call", f"{text} (the call is invalid: it needs {planned.invalid})"
-    return Judgement(Symptom(verdict, name, stage, stop.condition), text)
-
-
-def _accepted(planned: Planned) -> Judgement:
-    message = f"no error, though the call needs {planned.invalid}" + (f" ({planned.why})" if planned.why else "")
-    return Judgement(Symptom(Verdict.ACCEPTED, planned.op.name, "invalid call", planned.invalid), message)
-
-
 def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: dict[str, torch.Tensor]) -> Judgement:
     op = planned.op
 
@@ -107,7 +76,7 @@ def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: di
         text = f"{name} does not read back as it was uploaded: {_difference(array, values[name])}"
         return Judgement(Symptom(Verdict.WRONG, UPLOAD, "upload"), text)
     if planned.invalid:
-        return _accepted(planned)
+        return accepted(planned)
     if len(step.results) != len(planned.results):
         return wrong("count", f"{len(step.results)} results, torch gives {len(planned.results)}")
     for index, (result, predicted) in enumerate(zip(step.results, planned.results, strict=True)):
