@@ -1,0 +1,83 @@
+"""One call of each family of ops that accumulates or normalises, at any inner size."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ttconform.cases import DEVICE, FLOATS, Case, Compute, Tensor, Values
+
+ROWS = 32
+
+
+class Family(NamedTuple):
+    arguments: Callable[[Callable[..., Tensor], int], tuple[Any, ...]]  # given a maker of tensors and the inner size
+    dtypes: tuple[str, ...] = FLOATS[:3]
+    key: str = "compute_kernel_config"  # of its compute config, if it takes one
+    op: str = ""
+
+
+def product(t: Any, k: int) -> Any:
+    return t(ROWS, k), t(k, 64), {}
+
+
+def row_norm(t: Any, k: int) -> Any:
+    return t(ROWS, k), {key: t(k, dtype="bfloat16") for key in ("weight", "bias")}
+
+
+def convolution(t: Any, k: int) -> Any:
+    """Two taps of half the inner size each."""
+    x = t(1, 1, ROWS + 1, k // 2)
+    weights = t(32, k // 2, 1, 2, dtype="float32" if x.dtype == "float32" else "bfloat16")
+    sizes = {"batch_size": 1, "input_height": 1, "input_width": ROWS + 1, "in_channels": k // 2, "out_channels": 32}
+    given = {"input_tensor": x, "weight_tensor": weights.but(layout="row_major", memory="host"), "device": DEVICE}
+    return (given | sizes | {"kernel_size": (1, 2)},)
+
+
+def decoding(t: Any, k: int) -> Any:
+    return t(1, 1, ROWS, 64, dtype="bfloat16"), t(1, 1, k, 64), t(1, 1, k, 64), {"cur_pos": (k - 1,)}
+
+
+def prefill(t: Any, k: int) -> Any:
+    return t(1, 1, ROWS, 64), t(1, 1, k, 64), t(1, 1, k, 64), {"is_causal": False}
+
+
+def pooling(t: Any, k: int) -> Any:
+    return t(1, 1, k, 32).but(layout="row_major"), 1, k // 32, 32, 32, (1, 1), {}
+
+
+HALF, ATTENTION = ("bfloat16",), "transformer.scaled_dot_product_attention"
+FAMILIES = {
+    "matmul": Family(product, FLOATS),
+    "linear": Family(lambda t, k: (*product(t, k)[:2], {"bias": t(1, 64)}), FLOATS),
+    "conv2d": Family(convolution, key="compute_config"),
+    "sum": Family(lambda t, k: (t(ROWS, k), -1, True, {})),
+    "sum of rows": Family(lambda t, k: (t(k, ROWS), 0, True, {}), op="sum"),
+    "mean": Family(lambda t, k: (t(ROWS, k), -1, True, {})),
+    "var": Family(lambda t, k: (t(ROWS, k), -1, True, {})),
+    "cumsum": Family(lambda t, k: (t(ROWS, k), -1, {}), FLOATS[:2], ""),
+    "mse_loss": Family(lambda t, k: (t(1, k), t(1, k), {"reduction": "ttnn.LossReductionMode.MEAN"}), FLOATS[:2], ""),
+    "adaptive_avg_pool2d": Family(pooling, HALF, ""),
+    "softmax": Family(lambda t, k: (t(ROWS, k), -1, {})),
+    "scale_mask_softmax": Family(
+        lambda t, k: (t(1, 1, ROWS, k), 0.5, t(1, 1, 1, k, dtype="bfloat16"), {"numeric_stable": True})
+    ),
+    "rms_norm": Family(row_norm),
+    "layer_norm": Family(row_norm),
+    "group_norm": Family(lambda t, k: (t(1, 1, k, 32), {"num_groups": 32, "inplace": False}), HALF),
+    "batch_norm": Family(lambda t, k: (t(1, 4, k // 32, 32), {"training": True}), FLOATS[:2]),
+    "attention": Family(prefill, ("bfloat16", "bfloat8_b", "bfloat4_b"), op=ATTENTION),
+    "attention decode": Family(decoding, ("bfloat16", "bfloat8_b", "bfloat4_b"), op=f"{ATTENTION}_decode"),
+    "moreh_matmul": Family(product, HALF),
+    "moreh_sum": Family(lambda t, k: (t(ROWS, k), {"dim": 1, "keepdim": True}), HALF),
+    "moreh_softmax": Family(lambda t, k: (t(ROWS, k), 1, {}), HALF),
+    "moreh_layer_norm": Family(lambda t, k: (t(ROWS, k), 1, {}), HALF),
+}
+
+
+def layer(name: str, inner: int, dtype: str, config: Compute | None = None, values: Values = Values("noise")) -> Case:  # noqa: B008
+    family, seeds = FAMILIES[name], iter(range(values.seed, values.seed + 99, 11))
+
+    def tensor(*shape: int, dtype: str = dtype) -> Tensor:
+        return Tensor(shape, dtype, values=Values(values.pattern, next(seeds)))
+
+    *args, kwargs = family.arguments(tensor, inner)
+    return Case.of(family.op or name, *args, **kwargs, **{family.key: config} if config else {})
