@@ -214,7 +214,9 @@ def group_scale(problem: Problem) -> torch.Tensor:
 
 def outside_tiles(call: Bound) -> bool:
     interleaved_rows = call.x.layout != "tile" and not call.is_sharded
-    return interleaved_rows or call.x.shape[1] != 1 or any(size % TILE or not size for size in call.x.shape[2:])
+    *_, pixels, channels = call.x.shape
+    ragged = channels % TILE or (pixels % TILE and call.x.layout != "tile")
+    return bool(interleaved_rows or call.x.shape[1] != 1 or ragged or not pixels * channels)
 
 
 @op(
@@ -222,7 +224,10 @@ def outside_tiles(call: Bound) -> bool:
     # Its kernels take ttnn's legacy root, which in approximate mode is up to 6% low.
     within=standardising(lambda p: p.call.x.volume // p.kwargs["num_groups"], scale=group_scale, approximate=2.0**-4),
     options=["compute_kernel_config"],
-    limits=[Limit("is a 4D tensor of shape [N, 1, H*W, C]", outside_tiles)],
+    limits=[
+        Limit("is a 4D tensor of shape [N, 1, H*W, C]", outside_tiles),
+        Limit("H*W must be a multiple of the tile size", lambda call: call.x.shape[2] % TILE),
+    ],
     effort=1 / 4,
 )
 def test_group_norm(draw: DrawFn) -> Any:

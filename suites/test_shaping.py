@@ -8,7 +8,7 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit
-from ttconform.cases import TILE, Bound
+from ttconform.cases import TILE, Bound, Sharded
 from ttconform.oracles import Model, exact, regrouped
 from ttconform.strategies import broadcast_shapes, chance, cuts, dims, pick, reshape_targets, shapes, tensors
 from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED
@@ -45,10 +45,15 @@ def test_view(draw: DrawFn) -> Any:
 
 
 def is_no_narrow_view(call: Bound) -> bool:
-    x, dim, start, length = call.args
-    dim %= x.rank
+    x, dim, start, length = call.x, call.get(1, "dim") % call.x.rank, call.get(2, "start"), call.get(3, "length")
     inside_tiles = x.layout == "tile" and dim >= x.rank - 2 and (start % TILE or length % TILE)
-    return bool(x.memory != "dram" or start or length < 1 or inside_tiles or set(x.shape[:dim]) - {1})
+    if length < 1 or inside_tiles or set(x.shape[:dim]) - {1}:
+        return True
+    if not isinstance(x.memory, Sharded):
+        return bool(x.memory != "dram" or start)
+    # The region has to consist of whole shards.
+    rows = x.plane[0] // x.shape[dim] if dim < x.rank - 2 else 1
+    return any(edge * rows % x.memory.shard[dim == x.rank - 1] for edge in (start % x.shape[dim], length))
 
 
 @op(torch.narrow, within=exact, limits=[Limit("narrow can only be performed on the first", is_no_narrow_view)])
