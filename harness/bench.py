@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import torch
+from msgspec.structs import replace
 
 from ttconform.cases import Case, Facts, Grid, Judgement, Sharded, Stack, Symptom, Tensor, Verdict, sharding
 from ttconform.devices import Device, Target, choose
+from ttconform.docstrings import completed
 from ttconform.judge import judge
-from ttconform.plan import INDICES, plan
+from ttconform.plan import INDICES, as_declared, plan
 
 
 class Patience(NamedTuple):
@@ -43,9 +45,9 @@ class Bench:
     def screen(self) -> Device:
         return Device(choose("dry", self.device.target.chip), screen=True)
 
-    @property
+    @cached_property
     def facts(self) -> Facts:
-        return self.device.facts
+        return replace(self.device.facts, docs=completed(self.device.facts.docs))
 
     @property
     def stack(self) -> Stack:
@@ -116,7 +118,7 @@ class Bench:
             if len(self._shown) == REMEMBERED:
                 self._shown.clear()
             self._shown[case.structure] = [[result.spec for result in step.results] for step in outcome.steps]
-        judgement = judge(case, outcome, self.facts.docs, self.facts.chip)
+        judgement = judge(as_declared(case), outcome, self.facts.docs, self.facts.chip)
         if judgement.verdict in (Verdict.WRONG, Verdict.ACCEPTED) and judgement.symptom.check in ("guard", "damage"):
             device.restart()  # a stray write may have hit more than was seen
         return judgement, outcome.route

@@ -3,8 +3,10 @@
 import functools
 import importlib
 import pkgutil
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hypothesis import strategies as st
@@ -113,3 +115,12 @@ def declared() -> dict[str, Op]:
     """The shipped ops, and those of every module imported so far."""
     _load_shipped()
     return _declared
+
+
+@functools.cache
+def is_shipped(op: Op) -> bool:
+    """In a checkout, pytest may have imported its suite under a second name."""
+    folder = Path(importlib.import_module("ttconform.suites").__path__[0]).resolve()
+    suites = [vars(module) for name, module in list(sys.modules.items()) if "suites.test_" in name]
+    homes = [names["__file__"] for names in suites if any(value is op for value in names.values())]
+    return any(Path(home).resolve().parent == folder for home in homes)

@@ -1,6 +1,7 @@
 """What each call of a case should give, worked out without a device."""
 
 import functools
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from ttconform.cases.model import is_reference, leaves
 from ttconform.cases.reading import MOST_ELEMENTS
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import INPUT, PLACEMENT, Op, Rule, declared
+from ttconform.spelling import is_idle, spelled
 
 INDICES = "index values in range"
 
@@ -41,8 +43,13 @@ def plan(case: Case) -> tuple[Planned, ...]:
     """One entry for each call, up to the first invalid one."""
     specs, values = dict(case.tensors), {name: _blank(tensor) for name, tensor in case.tensors.items()}
     planned: list[Planned] = []
-    for call in case.calls:
-        op, bound = declared()[call.op], Bound.of(call, specs)
+    for written in case.calls:
+        op = declared()[written.op]
+        try:
+            call = spelled(op, written)
+        except TypeError as error:
+            raise Miscalled(f"{op.name} does not take these arguments: {error}") from error
+        bound = Bound.of(call, specs)
         try:
             answers = reference_of(op, *arguments(as_given(op, call, bound), values))
             if op.requires and not op.requires(bound):
@@ -71,6 +78,12 @@ def plan(case: Case) -> tuple[Planned, ...]:
     return tuple(planned)
 
 
+def as_declared(case: Case) -> Case:
+    """The planned calls, spelled as their declarations take them."""
+    calls = tuple(spelled(step.op, call) for call, step in zip(case.calls, plan(case), strict=False))
+    return case if all(map(operator.is_, calls, case.calls)) else Case(case.tensors, calls)
+
+
 def is_valid(case: Case) -> bool | None:
     """None if it is no call of these ops at all."""
     try:
@@ -86,7 +99,8 @@ def traits(case: Case, index: int) -> Traits:
 
 def as_given(op: Op, call: Call, bound: Bound) -> Call:
     """The call as its reference takes it."""
-    kwargs = {key: value for key, value in call.kwargs.items() if key not in PLACEMENT}
+    call = spelled(op, call)
+    kwargs = {key: value for key, value in call.kwargs.items() if key not in PLACEMENT and not is_idle(op, key, value)}
     given = Call(call.op, call.args, kwargs | {"stored": bound.x.dtype} if op.typed else kwargs)
     return given.mapped(lambda leaf: leaf.args if isinstance(leaf, Config) else leaf)
 

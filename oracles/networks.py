@@ -48,7 +48,7 @@ def grouped(x: Tensor, num_groups: int) -> Tensor:
     return torch.unflatten(x, -1, (num_groups, x.shape[-1] // num_groups))
 
 
-def group_norm(x: Tensor, num_groups: int, inplace: bool, epsilon: float = 1e-12) -> Tensor:
+def group_norm(x: Tensor, num_groups: int, inplace: bool = True, epsilon: float = 1e-12) -> Tensor:
     return standardised(grouped(x, num_groups), [1, 2, 4], epsilon).reshape(x.shape)
 
 
@@ -221,8 +221,12 @@ def attention(
     return F.scaled_dot_product_attention(q.double(), k, v, attn_mask, is_causal=is_causal, scale=scale)
 
 
-def attention_decode(q: Tensor, k: Tensor, v: Tensor, cur_pos: Sequence[int], scale: float | None = None) -> Tensor:
+def attention_decode(
+    q: Tensor, k: Tensor, v: Tensor, cur_pos: Sequence[int] = (), scale: float | None = None
+) -> Tensor:
     """One new token for each entry of the batch, which sees the keys up to its position."""
+    if not cur_pos:
+        raise NotImplementedError("ttnn's documentation does not say which keys a query with no position sees")
     require(q.dim() == k.dim() == 4 and q.shape[0] == 1 and q.shape[1] == len(cur_pos), "a position for each query")
     if not all(0 <= position < k.shape[2] for position in cur_pos):
         raise NotImplementedError("a position outside the keys has no counterpart in torch")

@@ -253,17 +253,28 @@ def from_buffer(buffer: Sequence[float], shape: Sequence[int], *_: object, **__:
     return torch.tensor(buffer, dtype=torch.float64).reshape(tuple(shape))
 
 
-def copied(source: Tensor, target: Tensor) -> Tensor:
-    return source.expand(target.shape)
+def of_rank(x: Tensor, torch_rank: int | None = None, **_: object) -> Tensor:
+    while torch_rank is not None and x.dim() > torch_rank:
+        require(x.dim() > 0 and len(x) == 1, "leading dimensions of size 1 to drop")
+        x = x[0]
+    return x
+
+
+def uploaded(x: Tensor, *_: object, col_tilize: bool = False, **__: object) -> Tensor:
+    return x.mT if col_tilize else x
+
+
+def copied(source: Tensor, target: Tensor | None = None) -> Tensor:
+    return source if target is None else source.expand(target.shape)
 
 
 def filled(shape: Sequence[int], value: float, **_: object) -> Tensor:
     return torch.full(tuple(shape), value, dtype=torch.float64)
 
 
-def counted(start: int, end: int, step: int = 1, **_: object) -> Tensor:
+def counted(start: int, end: int | None = None, step: int = 1, **_: object) -> Tensor:
     """As in Python, a range that leads away from its end is empty."""
-    return torch.tensor(range(start, end, step), dtype=torch.float64)
+    return torch.tensor(range(start) if end is None else range(start, end, step), dtype=torch.float64)
 
 
 def nonzero(x: Tensor) -> list[Tensor]:

@@ -26,6 +26,12 @@ def shaped(tensor: Tensor | None, shape: Sequence[int], default: float = 0) -> T
     return torch.full(tuple(shape), default, dtype=torch.float64) if tensor is None else tensor.double()
 
 
+def needed(tensor: Tensor | None, name: str) -> Tensor:
+    if tensor is None:
+        raise NotImplementedError(f"without {name}, nothing gives the result's shape")
+    return tensor
+
+
 def as_tiles(result: Tensor) -> Tensor:
     """These ops make no tiled tensor of fewer than two dimensions."""
     return torch.atleast_2d(result)  # type: ignore[no-any-return]
@@ -55,12 +61,13 @@ def spread(reduced: Tensor, x: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     return shaped(reduced, total(x, dim, keepdim).shape).reshape(total(x, dim, True).shape).expand(x.shape)
 
 
-def sum_backward(grad: Tensor, input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    return spread(grad, input, dim, keepdim)
+def sum_backward(grad: Tensor, input: Tensor | None = None, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    return spread(grad, needed(input, "input"), dim, keepdim)
 
 
-def mean_backward(grad: Tensor, input_grad: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    return spread(grad, input_grad, dim, keepdim) * grad.numel() / max(input_grad.numel(), 1)
+def mean_backward(grad: Tensor, input_grad: Tensor | None = None, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    shares = spread(grad, needed(input_grad, "input_grad"), dim, keepdim)
+    return shares * grad.numel() / max(shares.numel(), 1)
 
 
 def norm_backward(x: Tensor, y: Tensor, grad: Tensor, p: float, dim: Dims = None, keepdim: bool = False) -> Tensor:
@@ -260,11 +267,11 @@ def nll_loss(
 def nll_loss_unreduced_backward(
     target: Tensor,
     grad: Tensor,
-    input_grad_tensor: Tensor,
+    input_grad_tensor: Tensor | None = None,
     weight_tensor: Tensor | None = None,
     ignore_index: int = -100,
 ) -> Tensor:
-    factors = class_weights(target, input_grad_tensor, weight_tensor, ignore_index)
+    factors = class_weights(target, needed(input_grad_tensor, "input_grad_tensor"), weight_tensor, ignore_index)
     return factors * shaped(grad, target.shape).unsqueeze(1)
 
 
@@ -306,29 +313,37 @@ def adam(
     average: Tensor,
     squares: Tensor,
     *,
-    lr: float,
-    beta1: float,
-    beta2: float,
-    step: int,
+    lr: float = 1e-3,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    eps: float = 1e-8,
+    step: int = 0,
     weight_decay: float = 0,
     term: Term = unchanged,
 ) -> list[Tensor]:
     if step < 1 or max(beta1, beta2) >= 1:
-        raise NotImplementedError("torch's optimiser has no such state")
+        raise NotImplementedError("torch's optimiser counts its steps from 1, and its betas are below 1")
     grad = shaped(grad, param.shape)
     slope = term(grad) + term(weight_decay * param)
     average = term(beta1 * shaped(average, param.shape)) + (1 - beta1) * slope
     kept = beta2 * shaped(squares, param.shape)
     # A scale that divided by the larger sum of squares would be too small.
-    root = ((kept + (1 - beta2) * (grad + weight_decay * param) ** 2) / (1 - beta2**step)).sqrt() + 1e-8
+    root = ((kept + (1 - beta2) * (grad + weight_decay * param) ** 2) / (1 - beta2**step)).sqrt() + eps
     return [term(param) + term(-lr * average / (1 - beta1**step) / root), average, kept + (1 - beta2) * slope**2]
 
 
 def adamw(
-    param: Tensor, grad: Tensor, average: Tensor, squares: Tensor, *, weight_decay: float = 0.01, **given: Any
+    param: Tensor,
+    grad: Tensor,
+    average: Tensor,
+    squares: Tensor,
+    *,
+    lr: float = 1e-3,
+    weight_decay: float = 0.01,
+    **given: Any,
 ) -> list[Tensor]:
-    stepped, *moments = adam(param, grad, average, squares, **given)
-    return [stepped + given.get("term", unchanged)(-given["lr"] * weight_decay * param), *moments]
+    stepped, *moments = adam(param, grad, average, squares, lr=lr, **given)
+    return [stepped + given.get("term", unchanged)(-lr * weight_decay * param), *moments]
 
 
 def clip_grad_norm(gradients: Sequence[Tensor], max_norm: float, norm_type: float = 2.0) -> list[Tensor]:
@@ -338,11 +353,11 @@ def clip_grad_norm(gradients: Sequence[Tensor], max_norm: float, norm_type: floa
     return [as_tiles(whole), *(gradient * (max_norm / (whole + 1e-6)).clamp(max=1) for gradient in gradients)]
 
 
-def getitem(x: Tensor, indices: Sequence[Tensor], dims: Sequence[int]) -> Tensor:
+def getitem(x: Tensor | None, indices: Sequence[Tensor], dims: Sequence[int]) -> Tensor:
     if not dims or dims[0] < 0 or list(dims) != list(range(dims[0], dims[0] + len(indices))):
         raise NotImplementedError("each of some adjacent dimensions has a tensor of indices")
     places: list[Any] = [slice(None)] * dims[0] + [*(shaped(index, (indices[0].numel(),)).long() for index in indices)]
-    return x[tuple(places)]
+    return needed(x, "input")[tuple(places)]
 
 
 def fold(x: Tensor, output: None, output_size: Sequence[int], kernel_size: Sequence[int], **window: Any) -> Tensor:

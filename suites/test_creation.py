@@ -37,8 +37,10 @@ def with_a_value(draw: DrawFn) -> Any:
 
 
 def misshapen(call: Bound) -> bool:
-    sizes = (1, 1, *call.args[0])[-2:]
-    return any(size % TILE for size in sizes) if asked_layout(call) != "row_major" else bool(sizes[1] % 2)
+    sizes = (1, 1, *(call.x.shape if call.inputs else call.args[0]))[-2:]
+    if asked_layout(call) == "tile" or call.dtypes & set(BLOCK_FLOATS):
+        return any(size % TILE for size in sizes)
+    return bool(sizes[1] % 2) and dtype_or_default(call) in ("bfloat16", "uint16", None)
 
 
 def dtype_or_default(call: Bound) -> str | None:
@@ -49,11 +51,13 @@ def place(call: Bound) -> str:
     return "dram" if "device" in call.kwargs else "host"
 
 
-made = functools.partial(Op, within=exact, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4)
-SHAPED = [Limit("dimension to be multiple of 32", misshapen)]
-test_full = made("full", with_a_value, references.filled, memory=place, limits=SHAPED)
+SHAPED = [Limit(quote, misshapen) for quote in ("dimension to be multiple of 32", "dimensions to be multiples of 32")]
+made = functools.partial(
+    Op, within=exact, limits=SHAPED, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4
+)
+test_full = made("full", with_a_value, references.filled, memory=place)
 test_moreh_full = made("moreh_full", with_a_value, references.filled, memory=place)
-test_ones = made("ones", of_a_shape, lambda shape, **_: references.filled(shape, 1), memory=place, limits=SHAPED)
+test_ones = made("ones", of_a_shape, lambda shape, **_: references.filled(shape, 1), memory=place)
 test_zeros = made("zeros", of_a_shape, lambda shape, **_: references.filled(shape, 0), memory=place)
 
 
@@ -68,9 +72,12 @@ def a_range(draw: DrawFn) -> Any:
     )
 
 
-AWAY = Limit(
-    "a range leads toward its end", lambda c: (c.args[1] - c.args[0]) * c.get(2, "step", 1) < 0, "torch.arange"
-)
+def leads_away(call: Bound) -> bool:
+    start, end, step = call.args if call.args[1:] else (0, call.args[0], 1)
+    return bool((end - start) * step < 0)
+
+
+AWAY = Limit("a range leads toward its end", leads_away, "torch.arange")
 test_arange = made("arange", a_range, references.counted, memory=place, limits=[AWAY])
 
 

@@ -9,7 +9,7 @@ from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, FORMATS, Bound, Placed
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.oracles import exact
-from ttconform.oracles.references import unchanged
+from ttconform.oracles.references import of_rank, unchanged, uploaded
 from ttconform.strategies import chance, dtypes, memories, pick, tensors
 
 TORCH_DTYPES = ("bfloat16", "float32", "int32", "uint8")
@@ -36,7 +36,7 @@ def made_memory(call: Bound) -> str:
     return "dram" if "device" in call.kwargs else "host"
 
 
-test_from_torch = Op("from_torch", of_torch, unchanged, exact, (), (), made_dtype, made_layout, made_memory)
+test_from_torch = Op("from_torch", of_torch, uploaded, exact, (), (), made_dtype, made_layout, made_memory)
 test_as_tensor = dataclasses.replace(test_from_torch, name="as_tensor", effort=1 / 8)
 
 
@@ -45,7 +45,7 @@ def torch_dtype(call: Bound) -> str | None:
     return None if call.x.dtype in ("uint16", "uint32", "fp8_e4m3") else FORMATS[call.x.dtype].torch
 
 
-@op(unchanged, within=exact, options=(), dtype=torch_dtype, layout="row_major", memory=lambda _: "torch")
+@op(of_rank, within=exact, options=(), dtype=torch_dtype, layout="row_major", memory=lambda _: "torch")
 def test_to_torch(draw: DrawFn) -> Any:
     return draw(tensors(memory=pick(draw, ("host", "host", "dram", "l1"))))
 

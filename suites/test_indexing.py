@@ -87,10 +87,10 @@ def second(attribute: str) -> Any:
     return lambda call: getattr(call.inputs[1], attribute)
 
 
-def replaced_rows(index: Any, x: Any, rows: Any) -> Any:
+def replaced_rows(index: Any, x: Any, rows: Any, dim: int = 0) -> Any:
     if len(index.unique()) < index.numel():
         raise NotImplementedError("where an index is repeated, torch leaves the result open")
-    return x.index_copy(0, index.flatten(), rows)
+    return x.index_copy(dim, index.flatten(), rows)
 
 
 @op(replaced_rows, within=exact, dtype=second("dtype"), layout=second("layout"), effort=1 / 4)

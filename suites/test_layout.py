@@ -41,7 +41,7 @@ def test_to_layout(draw: DrawFn) -> Any:
 
 
 def cast_dtype(call: Bound) -> str:
-    return str(call.get(1, "dtype"))[5:]
+    return str(call.args[-1])[5:]
 
 
 @op(

@@ -64,6 +64,7 @@ test_interleaved_to_sharded = resharding(
     to_shards,
     reference=placed,
     options=(),
+    dtype=lambda call: next(iter(call.dtypes), call.x.dtype),
     memory=asked,
     limits=[starts(False, "from interleaved")],
 )
@@ -84,7 +85,7 @@ def source_and_target(draw: DrawFn) -> Any:
     return x, draw(tensors(x.shape, dtypes=FLOATS, layout="tile")) if x.dtype in FLOATS and x.layout == "tile" else y
 
 
-into = functools.partial(copy, reference=copied, in_place=2, options=(), dtype=lambda call: call.inputs[1].dtype)
+into = functools.partial(copy, reference=copied, in_place=2, options=(), dtype=lambda call: call.inputs[-1].dtype)
 FOUR = takes("Tensor of shape [W, Z, Y, X]", ranks=[4])
 EQUAL = Limit("shape", lambda call: len({(tensor.shape, tensor.layout) for tensor in call.inputs}) > 1)
 test_copy = into("copy", source_and_target, limits=[FOUR, EQUAL])
