@@ -5,7 +5,7 @@ from msgspec import Struct
 from ttconform.cases.model import Case, Data, Tensor
 from ttconform.cases.outcome import Stack
 from ttconform.cases.scope import Scope
-from ttconform.cases.verdicts import Judgement, Misses, Symptom, Verdict, Worst
+from ttconform.cases.verdicts import Judgement, Misses, Statistic, Symptom, Verdict, Worst
 
 
 class Seen(Data, frozen=True, kw_only=True):
@@ -17,6 +17,7 @@ class Seen(Data, frozen=True, kw_only=True):
     detail: str = ""
     message: str = ""
     call: int = 0
+    statistic: Statistic | None = None  # the one that is past its limit, if no single element is
     ttnn: str
     device: str
     chip: str
@@ -34,6 +35,7 @@ class Seen(Data, frozen=True, kw_only=True):
             detail=symptom.detail,
             message=judgement.message,
             call=judgement.call,
+            statistic=judgement.statistic,
             ttnn=stack.ttnn,
             device=stack.device,
             chip=stack.chip,

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from ttconform import plan as planning
 from ttconform.cases import (
-    FORMATS,
     Bound,
     Call,
     Case,
@@ -23,8 +22,9 @@ from ttconform.cases import (
 )
 from ttconform.cases.sharding import buffer, kind, shard_counts
 from ttconform.declaration import Op
-from ttconform.oracles import Problem, exact
-from ttconform.oracles.compare import compare, decides
+from ttconform.numerics import judge_values
+from ttconform.oracles import exact
+from ttconform.oracles.compare import compare
 from ttconform.oracles.formats import TINY
 from ttconform.plan import Planned
 from ttconform.stops import UPLOAD, accepted, stopped
@@ -33,7 +33,7 @@ from ttconform.stops import UPLOAD, accepted, stopped
 def judge(case: Case, outcome: Outcome, docs: Mapping[str, str], chip: str = "") -> Judgement:
     """Each call is judged on the tensors that it really received. The first that is not sound decides."""
     specs, values = dict(case.tensors), dict[str, torch.Tensor]()
-    error, unchecked = 0.0, ""
+    found = Judgement(Symptom(Verdict.PASS, ""))
     for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
         bound = Bound.of(call, specs)
         if index == len(outcome.steps):
@@ -47,13 +47,13 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str], chip: str = "")
         judgement = _answered(call, planned, bound, step, values)
         if judgement.verdict.is_fault:
             return replace(judgement, call=index)
-        error, unchecked = max(error, judgement.error), unchecked or judgement.message
+        found = replace(found if found.message else judgement, error=max(found.error, judgement.error))
         values |= {name: as_tensor(array) for name, array in step.changed.items() if array is not None}
         if call.result and step.results:
             specs[call.result] = step.results[0].spec
             if step.results[0].values is not None:
                 values[call.result] = as_tensor(step.results[0].values)
-    return Judgement(Symptom(Verdict.UNCHECKED if unchecked else Verdict.PASS, call.op), unchecked, index, error=error)
+    return replace(found, symptom=Symptom(found.verdict, call.op), call=index)
 
 
 def as_tensor(array: Any) -> torch.Tensor:
@@ -91,7 +91,7 @@ def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: di
     if any(result.values is None for result in step.results) or not values.keys() >= set(call.names):
         return Judgement(Symptom(Verdict.UNCHECKED, op.name), "nothing amiss, but this device computes no values")
 
-    judgement = _values(op, call, bound, step, values)
+    judgement = judge_values(op, call, bound, step.results, values)
     if judgement.verdict.is_fault:
         return judgement
     written = op.written(call)
@@ -125,47 +125,6 @@ def _same_shards(got: Tensor, asked: Any) -> bool:
 
 def _place(memory: Any) -> str:
     return memory if isinstance(memory, str) else f"{kind(memory)}-sharded {buffer(memory)}"
-
-
-def expectations(
-    op: Op, call: Call, bound: Bound, values: Mapping[str, torch.Tensor], dtypes: list[str]
-) -> list[tuple[torch.Tensor, torch.Tensor]]:
-    """For each result, torch's values and how far from them each element may lie."""
-    (args, kwargs), found = planning.arguments(planning.as_given(op, call, bound), values), []
-    for index, (expected, dtype) in enumerate(zip(_answers(op, args, kwargs), dtypes, strict=True)):
-        dtype = bound.x.dtype if op.judged_as or dtype not in FORMATS else dtype
-        expected = expected.trunc() if FORMATS[dtype].range else expected
-        problem = Problem(bound, args, kwargs, lambda *a, i=index, **k: _answers(op, a, k)[i], expected, dtype)
-        found.append((expected, op.within.bound(problem) if expected.numel() else expected))
-    return found
-
-
-def _answers(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
-    results = planning.reference_of(op, args, kwargs)
-    return [result.double() for result in (op.judged_as(results, *args, **kwargs) if op.judged_as else results)]
-
-
-def _values(op: Op, call: Call, bound: Bound, step: Step, values: Mapping[str, torch.Tensor]) -> Judgement:
-    results = [torch.from_numpy(result.values).double() for result in step.results]
-    args, kwargs = planning.arguments(planning.as_given(op, call, bound), values)
-    if op.judged_as:
-        results = op.judged_as(results, *args, **kwargs)
-    elif op.within.moves and all(map(torch.equal, results, _answers(op, args, kwargs))):
-        return Judgement(Symptom(Verdict.PASS, op.name))  # as is usual, so the bounds need not be worked out
-    error = 0.0
-    wanted = expectations(op, call, bound, values, [result.spec.dtype for result in step.results])
-    for index, (got, (expected, allowed)) in enumerate(zip(results, wanted, strict=True)):
-        found = compare(got, expected, allowed, moves=op.within.moves)
-        if found.misses:
-            message = f"result {index}: {found.message}" if len(results) > 1 else found.message
-            if op.judged_as and op.judged_as.__doc__:
-                message += f". {op.judged_as.__doc__}"
-            symptom = Symptom(Verdict.WRONG, op.name, "values", found.kind)
-            return Judgement(symptom, message, misses=replace(found.misses, result=index))
-        error = max(error, found.error)
-    if wanted and not any(decides(expected, allowed, op.within.moves) for expected, allowed in wanted):
-        return Judgement(Symptom(Verdict.UNCHECKED, op.name), "nothing amiss, but no element has a defined answer")
-    return Judgement(Symptom(Verdict.PASS, op.name), error=error)
 
 
 def _difference(array: Any, expected: torch.Tensor) -> str:

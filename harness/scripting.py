@@ -1,5 +1,6 @@
 """What a standalone script has to know of a case's ops."""
 
+import math
 import re
 
 import torch
@@ -7,9 +8,10 @@ from msgspec.structs import replace
 
 from ttconform import plan as planning
 from ttconform.bench import Bench
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Call, Case, CaseFile, Tensor, Verdict
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Call, Case, CaseFile, Statistic, Tensor, Verdict
 from ttconform.cases.values import materialise, widened
-from ttconform.judge import as_tensor, expectations
+from ttconform.judge import as_tensor
+from ttconform.numerics import tolerances
 from ttconform.oracles.compare import acceptable
 from ttconform.oracles.formats import HUGE
 from ttconform.plan import Planned
@@ -30,7 +32,12 @@ def script_of(record: CaseFile, bench: Bench) -> str:
         if planned.invalid:
             expected.append(script.Expectation(planned.invalid, l1_small=op.l1_small))
             break
-        doc, comparison = bench.facts.docs.get(op.name, ""), _comparison(call, planned, values) if by_values else None
+        doc, comparison = (
+            bench.facts.docs.get(op.name, ""),
+            _comparison(call, planned, values, seen.statistic if seen and seen.call == index else None)
+            if by_values
+            else None,
+        )
         promised = [
             {
                 "dtype": planning.result_dtype(op, bound, place),
@@ -60,18 +67,22 @@ def _returns_a_tensor(op: str, doc: str) -> bool:
     return bool(re.match(r"(ttnn|torch)\.Tensor:", returns)) and not op.endswith(("_bw", "split", "chunk"))
 
 
-def _comparison(call: Call, planned: Planned, values: dict[str, torch.Tensor]) -> script.Comparison:
+def _comparison(
+    call: Call, planned: Planned, values: dict[str, torch.Tensor], statistic: Statistic | None
+) -> script.Comparison:
     """Adds the call's result to `values`."""
     op, results = planned.op, planned.results
     given = planning.as_given(op, call, planned.call)
     args, kwargs = planning.arguments(given, values)
     answer = op.reference(*args, **kwargs)
-    found = expectations(op, call, planned.call, values, [result.dtype for result in results])
+    held = tolerances(op, call, planned.call, values, [result.dtype for result in results])
+    found = [(tolerance.expected, tolerance.bound) for tolerance in held]
     ordinary = all((tensor.abs() < HUGE).all() for tensor in (*values.values(), *(t for pair in found for t in pair)))
     listed = not isinstance(answer, torch.Tensor)
     if call.result and results:
         dtype = results[0].dtype
         values[call.result] = widened((answer[0] if listed else answer).to(getattr(torch, FORMATS[dtype].torch)), dtype)
+    limits = held[statistic.result].limits(statistic) if statistic and 0 <= statistic.result < len(held) else None
     test = None if ordinary else acceptable
     return script.Comparison(
         op.reference,
@@ -83,6 +94,7 @@ def _comparison(call: Call, planned: Planned, values: dict[str, torch.Tensor]) -
         op.consumes,
         test,
         op.within.moves,
+        limits if limits and all(map(math.isfinite, limits)) else None,
     )
 
 

@@ -1,7 +1,7 @@
 """The search of one op: draw, select, run, judge, group, shrink."""
 
 import itertools
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from ttconform.bench import Bench
@@ -9,6 +9,7 @@ from ttconform.cases import Case, Judgement, Tally, Verdict
 from ttconform.declaration import Exploration, Op
 from ttconform.drawing import stream
 from ttconform.plan import plan
+from ttconform.probing import probes
 from ttconform.promises import support_cell
 from ttconform.selection import Selector
 from ttconform.sweeps import sweeps
@@ -16,6 +17,7 @@ from ttconform.triage import Triage
 from ttconform.twists import cases_of, checked
 
 DISPATCHED = 100  # on the dry device, one case in so many is dispatched in full
+SOUND = (Verdict.PASS, Verdict.UNCHECKED)
 
 
 class Search:
@@ -33,6 +35,8 @@ class Search:
         self.op, self.bench, self.triage, self._starts = op, bench, triage, starts
         self.tally = Tally(op=op.name)
         self._structures: set[int] = set()
+        self._probed: set[int] = set()
+        self._probes: deque[Case] = deque()
         dtypes = set(bench.facts.dtypes)
         strategy = cases_of(op, bench.facts) if isinstance(op, Op) else op.strategy.map(checked)
         drawn = stream(strategy, f"{seed} {op.name}")
@@ -42,11 +46,14 @@ class Search:
     def run(
         self, count: int | None, expired: Callable[[], bool], progress: Callable[[Tally], None] = lambda _: None
     ) -> None:
-        """Until so many cases are judged, or the time has expired."""
+        """Until so many cases are judged, or the time has expired. Sweeps and probes come on top of that count."""
         self.bench.restart()
         drawn = itertools.islice(self._on_dry() if self.bench.is_dry else self._on_real(expired), count)
         swept = sweeps(self.op, self.bench.facts) if isinstance(self.op, Op) and not self.bench.is_dry else ()
         for _ in itertools.chain(map(self._run, self._starts), map(self._run, swept), drawn):
+            while self._probes and not expired():
+                if self._judged(self._probes.popleft()).verdict not in SOUND:
+                    self._probes.clear()
             progress(self.tally)
             if expired():
                 break
@@ -67,7 +74,7 @@ class Search:
             if judgement.verdict is Verdict.NOT_SIMULATED:
                 self.selector.unjudged()
             for variant in self.selector.variants(case):
-                if judgement.verdict not in (Verdict.PASS, Verdict.UNCHECKED) or plan(case)[-1].invalid:
+                if judgement.verdict not in SOUND or plan(case)[-1].invalid:
                     break
                 judgement = self._run(variant)
                 yield judgement
@@ -89,6 +96,13 @@ class Search:
         return self._count(*confirmed) if (confirmed := self.triage.confirm(case, fault)) else self._run(case)
 
     def _run(self, case: Case) -> Judgement:
+        judgement = self._judged(case)
+        if judgement.verdict in SOUND and not self.bench.is_dry and case.structure not in self._probed:
+            self._probes.extend(probes(case, weak=judgement.weak))
+            self._probed |= {case.structure} if self._probes else set()
+        return judgement
+
+    def _judged(self, case: Case) -> Judgement:
         earlier = self.bench.device.history
         length = len(earlier)
         judgement = self.bench.run(case)

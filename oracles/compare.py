@@ -7,6 +7,7 @@ import torch
 
 from ttconform.cases import Misses
 from ttconform.oracles.formats import HUGE, OVERFLOW
+from ttconform.oracles.statistics import Excess
 
 MOST_INDICES = 2048
 
@@ -16,6 +17,7 @@ class Comparison(NamedTuple):
     kind: str = ""  # "non-finite", "gross" or "precision", if any element is wrong
     message: str = ""
     misses: Misses | None = None
+    excess: Excess | None = None  # if no single element is wrong, but a statistic is
 
 
 def acceptable(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, moves: bool) -> torch.Tensor:
@@ -41,8 +43,7 @@ def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, m
     share = (distance / bound).nan_to_num(math.inf, math.inf)
     if not wrong.any():
         return Comparison(float(share.where(share <= 1, 0).max()))
-    indices = wrong.flatten().nonzero().flatten()
-    sample = indices[:: -(-len(indices) // MOST_INDICES)]
+    misses = misses_of(wrong)
     kinds = {
         "non-finite": wrong & ~got.isfinite(),
         "gross": wrong & ~(distance <= torch.maximum(expected.abs() / 32, 4 * bound).clamp(max=OVERFLOW)),
@@ -51,10 +52,15 @@ def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, m
     kind, worst = next((kind, mask) for kind, mask in kinds.items() if mask.any())
     first = tuple(worst.nonzero()[0].tolist())
     message = (
-        f"{len(indices)} of {got.numel()} values differ; at {list(first)} it gives {_number(got[first])},"
+        f"{misses.count} of {got.numel()} values differ; at {list(first)} it gives {_number(got[first])},"
         f" torch gives {_number(expected[first])} (allowed: {float(bound[first]):.2g} off)"
     )
-    return Comparison(math.inf, kind, message, Misses(tuple(got.shape), len(indices), tuple(sample.tolist())))
+    return Comparison(math.inf, kind, message, misses)
+
+
+def misses_of(wrong: torch.Tensor) -> Misses:
+    indices = wrong.flatten().nonzero().flatten()
+    return Misses(tuple(wrong.shape), len(indices), tuple(indices[:: -(-len(indices) // MOST_INDICES)].tolist()))
 
 
 def _number(value: torch.Tensor) -> str:

@@ -1,6 +1,6 @@
 """Error models: how far each element of a result may lie from float64 of the inputs as stored.
 
-A model gives the error of the arithmetic. `bound` adds that of storing the result. docs/judging.md derives them.
+A model gives the error of the arithmetic, to which that of storing the result is added. docs/judging.md derives them.
 """
 
 import math
@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute, Values
 from ttconform.cases.model import leaves, map_leaves
-from ttconform.oracles.formats import TINY, storing, ulp, working_precision
+from ttconform.oracles.errors import Error
+from ttconform.oracles.formats import storing, ulp, working_precision
 
 PLAIN = ("ramp", "noise", "small", "positive", "negative")  # the patterns that every model holds for
-# Significant bits of its two operands that the matrix engine multiplies at each fidelity.
-FIDELITY = {"LoFi": (5, 7), "HiFi2": (10, 7), "HiFi3": (10, 11), "HiFi4": (10, 11)}
+Probe = dict[int, Values]  # new values for a call's inputs, by their places
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,36 @@ class Problem:
         args, kwargs = map_leaves(lambda x: change(x) if isinstance(x, torch.Tensor) else x, (self.args, self.kwargs))
         return self.reference(*args, **kwargs).double()
 
+    def bound(self, slack: torch.Tensor) -> torch.Tensor:
+        """For each element, with the error of storing it added to that of the arithmetic."""
+        slack = slack.nan_to_num(math.inf, math.inf).expand_as(self.expected)
+        return slack + storing(self.expected, slack, self.dtype)
+
 
 @dataclass(frozen=True)
 class Model:
     slack: Callable[[Problem], torch.Tensor]  # infinite where no answer is defined
     patterns: tuple[str, ...] = PLAIN  # the values for which it holds
     moves: bool = False  # the op only moves values, so NaN and infinities have to arrive
+    error: Callable[[Problem], Error] | None = None  # the slack in its parts, for the statistics of a whole result
+    probes: Callable[[Problem], list[Probe]] = lambda _: []  # it is given shapes, and zeros for values
+
+    @classmethod
+    def of(
+        cls,
+        error: Callable[[Problem], Error],
+        patterns: tuple[str, ...] = PLAIN,
+        probes: Callable[[Problem], list[Probe]] = lambda _: [],
+    ) -> "Model":
+        return cls(lambda problem: error(problem).reach, patterns, error=error, probes=probes)
+
+    @classmethod
+    def chosen(cls, choose: Callable[[Problem], "Model"]) -> "Model":
+        """For an op whose arithmetic depends on its arguments."""
+        return cls.of(lambda p: choose(p).parts(p), probes=lambda p: choose(p).probes(p))
+
+    def parts(self, problem: Problem) -> Error:
+        return self.error(problem) if self.error else Error.either(self.slack(problem))
 
     def inside(self, low: float | None = None, high: float | None = None, *, place: int = 0, **_: object) -> "Model":
         """The same where the input at that place is in its documented range. Elsewhere nothing is promised."""
@@ -69,10 +93,6 @@ class Model:
             return error
 
         return Model(slack, self.patterns, self.moves)
-
-    def bound(self, problem: Problem) -> torch.Tensor:
-        slack = self.slack(problem).nan_to_num(math.inf, math.inf).expand_as(problem.expected)
-        return slack + storing(problem.expected, slack, problem.dtype)
 
 
 def nothing(problem: Problem) -> torch.Tensor:
@@ -95,77 +115,3 @@ selected = Model(nothing, (*PLAIN, "wide", "extreme", "infinite"), moves=True)
 def broadcasts(tensor: torch.Tensor, result: torch.Tensor) -> bool:
     sizes = zip(reversed(tensor.shape), reversed(result.shape), strict=False)
     return tensor.dim() <= result.dim() and all(own in (1, full) for own, full in sizes)
-
-
-def engine_error(problem: Problem, config: Compute, *, terms: int, passes: int = 1) -> float:
-    """The relative error of the matrix engine over a sum of so many products, in so many passes through memory."""
-    stored = max(working_precision(tensor.dtype) for tensor in problem.call.inputs)
-    operands = sum(2.0 ** (1 - bits) for bits in FIDELITY[config.fidelity] if bits < stored)
-    operands += 2.0**-10 * (config.fidelity == "HiFi3")  # the product of the two low parts is left out
-    # The accumulator is rounded once for each 16 terms and each fidelity phase, and as often again in a spill.
-    phases = list(FIDELITY).index(config.fidelity) + 1
-    roundings = (phases + 1) * -(-terms // 16)
-    between = 2.0**-10 if config.fp32 and problem.precision == 24 else 2.0**-7
-    if config.fp32:
-        return passes * (operands + between) + 2.0**-10 + roundings * 2.0**-23
-    # Independent roundings add in quadrature, until the sum is so large that its terms start to vanish.
-    return passes * (operands + between) + (math.sqrt(roundings) + roundings**2 / 2**13) * 2.0**-8
-
-
-def accumulation(
-    terms: Callable[[Problem], int],
-    *,
-    default: Callable[[Problem], Compute] = lambda _: Compute(),
-    passes: Callable[[Problem], int] = lambda _: 1,
-    scaled: bool = False,
-) -> Model:
-    """A sum of `terms` values or products. The error scales with the same op on absolute values.
-
-    `default` is the compute configuration that ttnn uses when the call names none. A `scaled` sum, such as a
-    mean, has weights that are not whole, so it is never exact.
-    """
-
-    def slack(problem: Problem) -> torch.Tensor:
-        scale = problem.on(torch.abs).abs()
-        if all(FORMATS[dtype].range for dtype in problem.dtypes):
-            # A partial sum may overflow even where the whole does not.
-            return torch.zeros_like(scale).where(scale < 2**31, math.inf)
-        count = passes(problem)
-        error = scale * engine_error(problem, problem.config(default(problem)), terms=terms(problem), passes=count)
-        numbers = [leaf for leaf in leaves(problem.kwargs) if isinstance(leaf, float)]
-        if not scaled and all(_small_integers(torch.as_tensor(values)) for values in (*problem.inputs, *numbers)):
-            error = error.where(scale > (256 if count == 1 else 32), 0)  # then nothing is ever rounded
-        coarse = [FORMATS[dtype].precision for dtype in problem.dtypes if dtype in BLOCK_FLOATS]
-        if coarse and scale.numel():
-            error = error + count * ulp(scale.max(), min(coarse)) * (count > 1 or problem.dtype in BLOCK_FLOATS)
-        return error + TINY
-
-    return Model(slack, (*PLAIN, "small", "sparse", "sparse", "wide"))
-
-
-def _small_integers(values: torch.Tensor) -> bool:
-    return bool(((values == values.double().round()) & (values.abs() <= 31)).all())
-
-
-def normalisation(
-    terms: Callable[[Problem], int],
-    *,
-    default: Callable[[Problem], Compute],
-    passes: int,
-    scale: Callable[[Problem], torch.Tensor] = lambda problem: problem.expected.abs(),
-    approximate: float = 2.0**-7,
-) -> Model:
-    """A value divided by a sum over its row, in so many passes, with an error in proportion to `scale`.
-
-    `approximate` is the further relative error of the function that the row goes through, in approximate mode.
-    """
-
-    def slack(problem: Problem) -> torch.Tensor:
-        config = problem.config(default(problem))
-        relative = engine_error(problem, config, terms=terms(problem), passes=passes)
-        error = scale(problem) * relative + problem.expected.abs() * approximate * config.approximate
-        if problem.dtype in BLOCK_FLOATS and error.numel():
-            error = error + ulp(problem.expected.abs().max(), FORMATS[problem.dtype].precision)
-        return error + 2.0**-100
-
-    return Model(slack)

@@ -46,6 +46,7 @@ class Comparison:
     consumes: bool = False
     acceptable: Callable[..., Any] | None = None  # the judge's own test, where values are not all finite
     moves: bool = False
+    limits: tuple[float, float] | None = None  # of the statistic that was seen to fail
 
 
 @dataclass(frozen=True)
@@ -288,4 +289,6 @@ class _Script:
             lines += tolerance.allowed(self.literals, name, expected, bound, dtype, pinned)
             what = "the result" if len(got) == 1 else f"result {index}"
             lines.append(f'check("{what}", {got[index]}, {name}, allowed)')
+            if compared.limits and self.seen and (statistic := self.seen.statistic) and statistic.result == index:
+                lines += tolerance.within_limits(statistic, compared.limits, got[index], name)
         return lines

@@ -4,10 +4,15 @@ import math
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Statistic
 from ttconform.reports.literals import LISTED, Literals
 
 TINY = 2.0**-126
+STATISTICS = {
+    "slope": "(got * wanted).sum() / wanted.square().sum()",
+    "mean": "(got - wanted).mean()",
+    "RMS": "(got - wanted).square().mean().sqrt()",
+}
 
 
 def allowed(
@@ -42,6 +47,19 @@ def allowed(
         mask = f'torch.tensor([bit == "1" for bit in f"{{{int(bits, 2):#x}:0{len(bits)}b}}"])'
         lines.append(f'allowed[{mask}.reshape(allowed.shape)] = float("inf")  # no answer is defined')
     return lines
+
+
+def within_limits(statistic: Statistic, limits: tuple[float, float], got: str, name: str) -> list[str]:
+    """Statements that hold one region of a result to the limits of a statistic."""
+    box = ", ".join(f"{start}:{stop}" for start, stop in zip(statistic.start, statistic.stop, strict=False)) or "..."
+    least, most = limits
+    return [
+        "# No single element need be wrong: the error is judged as a whole too.",
+        f"got, wanted = {got}[{box}], {name}.double()[{box}]",
+        "got, wanted = got[wanted.isfinite()], wanted[wanted.isfinite()]",
+        f"value = float({STATISTICS[statistic.name]})",
+        f'assert {least!r} <= value <= {most!r}, f"{statistic.name} {{value:.4g}}"',
+    ]
 
 
 def _is_exact(expected: torch.Tensor, bound: torch.Tensor, dtype: str) -> bool:

@@ -14,6 +14,7 @@ from ttconform.strategies import chance, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, Reference
 
 HELPERS = "https://github.com/tenstorrent/tt-metal/blob/main/ttnn/cpp/ttnn/operations/moreh/moreh_helper_functions.hpp"
+DEFAULT = Compute(fp32=False, approximate=True)
 POWERS = (2.0, 2.0, 1.0, 3.0, 2.5)  # the orders of a norm
 
 
@@ -42,7 +43,7 @@ moreh_backward = functools.partial(moreh, effort=1 / 8)
 
 
 def default(_: Problem) -> Compute:
-    return Compute(fp32=False, approximate=True)
+    return DEFAULT
 
 
 summing = functools.partial(accumulation, default=default)

@@ -3,12 +3,13 @@
 import functools
 from typing import Any
 
+import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, Tensor, op
-from ttconform.cases import TILE, Bound, Compute
+from ttconform.cases import TILE, Bound
 from ttconform.oracles import Model, Problem, networks, references, regrouped
-from ttconform.oracles.models import engine_error, regrouping
+from ttconform.oracles.attention import Heads, attention
 from ttconform.strategies import chance, pick, tensors
 from ttconform.vocabulary import CONFIGURABLE
 
@@ -17,15 +18,17 @@ LENGTHS = (32, 32, 64, 128, 160, 1, 17, 33, 100)
 SMALL: dict[str, Any] = {"low": -2, "high": 2}
 
 
-def attended(problem: Problem) -> Any:
-    """An error in a score is a relative one in its weight. The exponential adds 2**-3, as in a softmax."""
-    q, k, v = problem.inputs[:3]
-    config = problem.config(Compute("HiFi2", fp32=False, approximate=True))
-    scale = problem.kwargs.get("scale", q.shape[-1] ** -0.5)
-    score = q.norm(dim=-1, keepdim=True) * k.norm(dim=-1).max() * scale
-    relative = score * engine_error(problem, config, terms=q.shape[-1]) + 2.0**-3 * config.approximate
-    relative = relative + engine_error(problem, config, terms=k.shape[-2], passes=3)
-    return relative * problem.on(lambda x: x.abs() if x is v else x) + regrouping(problem) * (2 + score)
+def prefill(problem: Problem) -> Heads:
+    q, k = problem.inputs[:2]
+    if problem.kwargs.get("is_causal", True):
+        return Heads(q, torch.ones(q.shape[-2], k.shape[-2]).double().tril().log())
+    return Heads(q, *problem.inputs[3:4])
+
+
+def decoding(problem: Problem) -> Heads:
+    q, k = problem.inputs[:2]
+    seen = torch.arange(k.shape[2]) <= torch.tensor(problem.kwargs["cur_pos"]).reshape(-1, 1, 1, 1)
+    return Heads(q.permute(1, 2, 0, 3), seen.double().log(), lambda result: result.permute(2, 0, 1, 3))
 
 
 def heads(draw: DrawFn, batch: int, length: int) -> Any:
@@ -46,7 +49,7 @@ def unlike_lengths(call: Bound) -> bool:
 @op(
     networks.attention,
     name="transformer.scaled_dot_product_attention",
-    within=Model(attended),
+    within=attention(prefill),
     options=CONFIGURABLE,
     limits=[Limit("[b x nkv x s x dh]", unlike_lengths)],
     effort=1 / 2,
@@ -63,7 +66,7 @@ def test_scaled_dot_product_attention(draw: DrawFn) -> Any:
 @op(
     networks.attention_decode,
     name="transformer.scaled_dot_product_attention_decode",
-    within=Model(attended),
+    within=attention(decoding),
     options=CONFIGURABLE,
     effort=1 / 4,
 )

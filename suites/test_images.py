@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit, Tensor
-from ttconform.cases import DEVICE, Bound, Compute
+from ttconform.cases import DEVICE, TILE, Bound, Compute
 from ttconform.limits import takes
 from ttconform.oracles import Model, Problem, accumulation, networks, regrouped
 from ttconform.strategies import chance, pick, tensors
@@ -59,7 +60,12 @@ def taps(problem: Problem) -> int:
     return math.prod(problem.call.inputs[1].shape[2:]) * -(-problem.call.x.shape[-1] // 32) * 32
 
 
-convolved = accumulation(taps, default=lambda _: Compute(fp32=False), passes=lambda p: 1 + ("bias_tensor" in p.kwargs))
+convolved = accumulation(
+    taps,
+    default=lambda _: Compute(fp32=False),
+    passes=lambda p: 1 + ("bias_tensor" in p.kwargs),
+    factors={0: None, 1: -1},
+)
 HOST_ROWS = Limit(
     "weights and bias on the host are row-major",
     lambda call: any(t.layout != "row_major" or t.dtype not in EXACT_FLOATS for t in call.inputs[1:]),
@@ -106,7 +112,23 @@ def pooled_dtype(call: Bound) -> str | None:
 
 pool = functools.partial(op, dtype=pooled_dtype, family="pool")
 picked = Model(regrouped.slack, moves=True)
-averaged = accumulation(lambda _: 32, default=lambda _: Compute(fp32=False), passes=lambda _: 2, scaled=True)
+
+
+def window_mean(area: Callable[[Problem], int], weight: Callable[[Problem], float]) -> Model:
+    """ttnn adds up a window in float32 if it is larger than a tile's height."""
+    return accumulation(
+        area, default=lambda p: Compute(fp32=area(p) > TILE), passes=lambda _: 2, scaled=True, weight=weight
+    )
+
+
+def kernel_area(problem: Problem) -> int:
+    return int(math.prod(problem.call.get(5, "kernel_size")))
+
+
+def largest_share(problem: Problem) -> float:
+    """A window that is cut short by the image's edge may be divided by as little as 1."""
+    cut_short = problem.kwargs.get("ceil_mode") or not problem.kwargs.get("count_include_pad", True)
+    return 1 / abs(problem.kwargs.get("divisor_override") or (1 if cut_short else kernel_area(problem)))
 
 
 @pool(networks.max_pool2d, within=picked, effort=1)
@@ -114,7 +136,7 @@ def test_max_pool2d(draw: DrawFn) -> Any:
     return *pooling(draw), {"ceil_mode": True} if chance(draw, 3) else {}
 
 
-@pool(networks.avg_pool2d, within=averaged)
+@pool(networks.avg_pool2d, within=window_mean(kernel_area, largest_share))
 def test_avg_pool2d(draw: DrawFn) -> Any:
     options = {"ceil_mode": True, "count_include_pad": False, "divisor_override": 3}
     return *pooling(draw)[:-1], {key: value for key, value in options.items() if chance(draw, 3)}
@@ -126,8 +148,18 @@ def adapting(draw: DrawFn) -> Any:
     return x.but(shape=(1, 1, math.prod(x.shape[:3]), x.shape[3])), *x.shape, sides
 
 
-def any_window(problem: Problem) -> int:
-    return int(problem.args[2] * problem.args[3])
+def windows(problem: Problem) -> list[float]:
+    """The mean height and width of those that an adaptive pool takes."""
+    sides = problem.call.get(5, "output_size")
+    return [size / max(side, 1) for size, side in zip(problem.args[2:4], sides, strict=True)]
+
+
+def widest_window(problem: Problem) -> int:
+    return math.prod(math.ceil(side) + (side % 1 > 0) for side in windows(problem))
+
+
+def narrowest_share(problem: Problem) -> float:
+    return 1 / math.prod(max(math.floor(side), 1) for side in windows(problem))
 
 
 test_adaptive_max_pool2d = pool(networks.adaptive_max_pool2d, name="adaptive_max_pool2d", within=picked, effort=1 / 4)(
@@ -136,12 +168,15 @@ test_adaptive_max_pool2d = pool(networks.adaptive_max_pool2d, name="adaptive_max
 test_adaptive_avg_pool2d = pool(
     networks.adaptive_avg_pool2d,
     name="adaptive_avg_pool2d",
-    within=accumulation(any_window, default=lambda _: Compute(fp32=False), passes=lambda _: 2, scaled=True),
+    within=window_mean(widest_window, narrowest_share),
     effort=1 / 4,
 )(adapting)
 
 
-@op(networks.upsample, within=Model(lambda p: (averaged if p.kwargs.get("mode") else regrouped).slack(p)))
+@op(
+    networks.upsample,
+    within=Model.chosen(lambda p: window_mean(lambda _: 4, lambda _: 1) if p.kwargs.get("mode") else regrouped),
+)
 def test_upsample(draw: DrawFn) -> Any:
     scale = pick(draw, (2, 2, 3, 1, (2, 1), (3, 2)))
     if chance(draw, 3):

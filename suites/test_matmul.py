@@ -1,16 +1,17 @@
 """Matrix products."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
-import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound, Compute, Config
+from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Bound, Compute, Config
 from ttconform.cases.dtypes import tiles
 from ttconform.oracles import Model, Problem, accumulation, networks, references
+from ttconform.oracles.errors import Error
 from ttconform.oracles.formats import block_step
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
 
@@ -28,6 +29,9 @@ def default_config(problem: Problem) -> Compute:
     return Compute("LoFi" if operands <= set(BLOCK_FLOATS) else "HiFi3" if operands == {"float32"} else "HiFi2", fp32)
 
 
+product = functools.partial(accumulation, inner_size, default=default_config, factors={0: -2, 1: -1})
+
+
 def unlike_batches(call: Bound) -> bool:
     a, b = (tensor.shape[:-2] for tensor in call.inputs[:2])
     return (
@@ -40,22 +44,30 @@ def unlike_batches(call: Bound) -> bool:
 def transposing(model: Model) -> Model:
     """ttnn may transpose an operand in an op of its own, which regroups a block float."""
 
-    def slack(problem: Problem) -> torch.Tensor:
-        error, factors = model.slack(problem), [operand.abs() for operand in problem.inputs[:2]]
+    def error(problem: Problem) -> Error:
+        found, factors = model.parts(problem), [operand.abs() for operand in problem.inputs[:2]]
         transposes = {key: problem.kwargs.get(key, False) for key in TRANSPOSES}
         for place, key in enumerate(TRANSPOSES):
             if transposes[key] and (dtype := problem.call.inputs[place].dtype) in BLOCK_FLOATS:
                 steps = block_step(factors[place].mT, dtype).mT
                 a, b = (factors[0], steps) if place else (steps, factors[1])
-                error = error + references.matmul(a, b, **transposes)
-        return error
+                worst = references.matmul(a, b, **transposes)
+                if found.alike is not None:
+                    # A value that is small beside its new neighbours may be lost whole, and a tie goes outward.
+                    share = 2.0 ** -FORMATS[dtype].precision
+                    scatter = references.matmul(a.square(), b.square(), **transposes).sqrt() / 2
+                    more = Error.share(problem.expected, 2 * share, 4 * share) + Error.noise(scatter)
+                else:
+                    more = Error.either(worst)
+                found = dataclasses.replace(found + more, most=found.most + worst, alike=found.alike)
+        return found
 
-    return Model(slack, model.patterns)
+    return Model.of(error, model.patterns, model.probes)
 
 
 @op(
     references.matmul,
-    within=transposing(accumulation(inner_size, default=default_config)),
+    within=transposing(product()),
     options=("memory_config", "dtype", "compute_kernel_config", "optional_output_tensor"),
     limits=[Limit("the batch dimensions of both inputs should be the same", unlike_batches)],
     family="matmul",
@@ -93,7 +105,7 @@ test_linear = dataclasses.replace(
     name="linear",
     draw=with_bias,
     reference=networks.linear,
-    within=transposing(accumulation(inner_size, default=default_config, passes=lambda p: 1 + ("bias" in p.kwargs))),
+    within=transposing(product(passes=lambda p: 1 + ("bias" in p.kwargs))),
     limits=[Limit("The limitations and behaviours are the same as for matmul", batched_bias)],
 )
 
@@ -108,7 +120,9 @@ def matrix(draw: DrawFn, rows: int, columns: int, **attributes: Any) -> Tensor:
 
 @op(
     networks.addmm,
-    within=accumulation(lambda p: p.call.inputs[1].shape[-1], default=lowest_fidelity, passes=lambda _: 3),
+    within=accumulation(
+        lambda p: p.call.inputs[1].shape[-1], default=lowest_fidelity, passes=lambda _: 3, factors={1: -2, 2: -1}
+    ),
     options=("memory_config", "compute_kernel_config"),
     dtype=None,
     limits=[Limit("needs to be of shape (n, p)", lambda c: c.x.shape != (c.inputs[1].shape[0], c.inputs[2].shape[1]))],
@@ -138,7 +152,7 @@ def fits_a_row_of_cores(call: Bound) -> bool:
 @op(
     networks.sparse_matmul,
     # With a program config, ttnn's default is its lowest fidelity.
-    within=accumulation(inner_size, default=lambda problem: Compute("LoFi", problem.dtype == "float32")),
+    within=product(default=lambda problem: Compute("LoFi", problem.dtype == "float32")),
     options=("memory_config", "dtype", "compute_kernel_config"),
     requires=fits_a_row_of_cores,
     sharding=False,

@@ -4,15 +4,14 @@ import functools
 import math
 from typing import Any
 
-import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Tensor
 from ttconform.cases import Compute
-from ttconform.oracles import Problem, composite, training
-from ttconform.oracles.scales import centred_scale
+from ttconform.oracles import Problem, composite, norms, training
+from ttconform.oracles.norms import Affine, Rows
 from ttconform.strategies import broadcast_shapes, chance, pick, sizes, tensors
-from ttconform.suites.moreh import formula, moreh, moreh_backward, normalising, outputs, some, summing, tiled
+from ttconform.suites.moreh import DEFAULT, formula, moreh, moreh_backward, normalising, outputs, some, summing, tiled
 from ttconform.vocabulary import PLACED
 
 COMPUTED = ("compute_kernel_config",)
@@ -54,13 +53,15 @@ def inner_size(problem: Problem) -> int:
 
 
 coarse = functools.partial(summing, default=lambda _: Compute("LoFi", fp32=False))  # unlike the other moreh ops
-products = coarse(inner_size, passes=lambda _: 2)
+products = coarse(inner_size, passes=lambda _: 2, factors={0: -2, 1: -1})
 multiplying = functools.partial(moreh, within=products, options=(*COMPUTED, *PLACED, "output"), family="moreh_matmul")
 batched = functools.partial(factors, ranks=(3, 3), broadcast=False)
 test_moreh_matmul = multiplying("moreh_matmul", multiplication, training.product, effort=1 / 2)
 test_moreh_bmm = multiplying("moreh_bmm", batched, training.bmm, effort=1 / 8)
 test_moreh_linear = multiplying("moreh_linear", layer, training.linear, effort=1 / 8)
-test_moreh_dot = multiplying("moreh_dot", vectors, training.dot, within=summing(inner_size), effort=1 / 8, family="")
+test_moreh_dot = multiplying(
+    "moreh_dot", vectors, training.dot, within=summing(inner_size, factors={0: None, 1: None}), effort=1 / 8, family=""
+)
 
 
 def product_backward(name: str, operands: Any, reference: Any, keys: tuple[str, ...], **rules: Any) -> Any:
@@ -84,7 +85,10 @@ def dot_backward(draw: DrawFn) -> Any:
 
 
 backward_product = functools.partial(
-    moreh_backward, within=coarse(longest, passes=lambda p: p.call.x.rank), options=COMPUTED, family="moreh_matmul"
+    moreh_backward,
+    within=coarse(longest, passes=lambda p: p.call.x.rank, factors=dict.fromkeys(range(3))),
+    options=COMPUTED,
+    family="moreh_matmul",
 )
 test_moreh_matmul_backward = product_backward(
     "moreh_matmul_backward", factors, training.matmul_backward, ("input_a_grad", "input_b_grad")
@@ -115,17 +119,15 @@ def groups(draw: DrawFn) -> Any:
     return x, count, some(draw, dict.fromkeys(("gamma", "beta"), (1, 1, 1, x.shape[1])))
 
 
-def layer_scale(problem: Problem) -> torch.Tensor:
+def by_layers(problem: Problem) -> tuple[Rows, Affine]:
     (x, count), given = problem.args, problem.kwargs
-    scale = centred_scale(x, training.last_axes(x, count), 1e-5)
-    return scale * abs(given.get("gamma", 1)) + abs(given.get("beta", 0))  # type: ignore[no-any-return]
+    return Rows(x, training.last_axes(x, count)), Affine(1e-5, given.get("gamma"), given.get("beta"))
 
 
-def group_scale(problem: Problem) -> torch.Tensor:
+def by_groups(problem: Problem) -> tuple[Rows, Affine]:
     (x, count), given = problem.args, problem.kwargs
-    scale = centred_scale(training.by_groups(x, count), [-1], 1e-5).reshape(x.shape)
     gamma, beta = training.by_channel(given.get("gamma"), x, 1), training.by_channel(given.get("beta"), x)
-    return scale * gamma.abs() + beta.abs()
+    return Rows(training.by_groups(x, count), [-1]), Affine(1e-5, gamma, beta)
 
 
 def layer_size(problem: Problem) -> int:
@@ -136,12 +138,8 @@ def group_size(problem: Problem) -> int:
     return math.prod(problem.call.x.shape[1:]) // int(problem.args[-1])
 
 
-test_moreh_layer_norm = moreh(
-    "moreh_layer_norm", layers, training.layer_norm, normalising(layer_size, passes=4, scale=layer_scale)
-)
-test_moreh_group_norm = moreh(
-    "moreh_group_norm", groups, training.group_norm, normalising(group_size, passes=4, scale=group_scale)
-)
+test_moreh_layer_norm = moreh("moreh_layer_norm", layers, training.layer_norm, norms.norm(by_layers, DEFAULT))
+test_moreh_group_norm = moreh("moreh_group_norm", groups, training.group_norm, norms.norm(by_groups, DEFAULT))
 NORM_GRADIENTS = ("input_grad", "gamma_grad", "beta_grad")
 
 

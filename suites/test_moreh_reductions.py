@@ -1,6 +1,5 @@
 """The `moreh_` reductions, scans and softmaxes, with their gradients."""
 
-import dataclasses
 import functools
 import math
 from typing import Any
@@ -9,10 +8,11 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform.cases import Shape
-from ttconform.oracles import Model, Problem, accumulation, references, selected, training
-from ttconform.oracles.scales import folded, softmax_scale
+from ttconform.oracles import Model, Problem, accumulation, norms, references, selected, training
+from ttconform.oracles.norms import Rows
+from ttconform.oracles.sums import folded
 from ttconform.strategies import chance, dims, pick, reduced_dims
-from ttconform.suites.moreh import POWERS, formula, moreh, moreh_backward, normalising, summing, tiled
+from ttconform.suites.moreh import POWERS, default, formula, moreh, moreh_backward, normalising, summing, tiled
 from ttconform.vocabulary import CONFIGURABLE, PLACED
 
 
@@ -52,8 +52,15 @@ def logarithmic(values: torch.Tensor) -> torch.Tensor:
 
 
 reducing = functools.partial(moreh, options=(*CONFIGURABLE, "output"), family="moreh_reduction")
-test_moreh_sum = reducing("moreh_sum", sum_of, references.total, summing(folded, passes=steps), effort=1 / 2)
-test_moreh_mean = reducing("moreh_mean", reduction, references.mean, summing(folded, passes=steps, scaled=True))
+test_moreh_sum = reducing(
+    "moreh_sum", sum_of, references.total, summing(folded, passes=steps, factors={0: None}), effort=1 / 2
+)
+test_moreh_mean = reducing(
+    "moreh_mean",
+    reduction,
+    references.mean,
+    summing(folded, passes=steps, scaled=True, weight=lambda problem: 1 / folded(problem), factors={0: None}),
+)
 test_moreh_norm = reducing("moreh_norm", norm_of, training.norm, Model(norm_error))
 
 
@@ -99,17 +106,11 @@ def length(problem: Problem) -> int:
     return int((problem.call.x.shape or (1,))[problem.args[-1]])
 
 
-def softmin_scale(problem: Problem) -> torch.Tensor:
-    return softmax_scale(dataclasses.replace(problem, args=(-problem.args[0], *problem.args[1:])))
+def softmax(name: str, reference: Any, sign: int = 1, *, logarithm: bool = False) -> Any:
+    def rows(problem: Problem) -> Rows:
+        return Rows(sign * torch.atleast_1d(problem.inputs[0]), [problem.call.get(1, "dim")])
 
-
-def logsoftmax_scale(problem: Problem) -> torch.Tensor:
-    """The relative error of the sum is an absolute one of its logarithm."""
-    return 1 + problem.expected.abs() + problem.inputs[0].abs()
-
-
-def softmax(name: str, reference: Any, scale: Any) -> Any:
-    within = normalising(length, passes=4, scale=scale, approximate=2.0**-3)
+    within = norms.softmax(rows, default, factor=lambda _: sign, logarithm=logarithm)
     logits = functools.partial(along, low=-16, high=16)
     return moreh(name, logits, reference, within, (*CONFIGURABLE, "output_tensor"), family="moreh_softmax")
 
@@ -119,9 +120,9 @@ def softmax_backward(name: str, reference: Any, low: float) -> Any:
     return moreh_backward(name, arguments, reference, formula(length, 4), family="moreh_softmax_backward")
 
 
-test_moreh_softmax = softmax("moreh_softmax", torch.softmax, softmax_scale)
-test_moreh_softmin = softmax("moreh_softmin", lambda x, dim: torch.softmax(-x, dim), softmin_scale)
-test_moreh_logsoftmax = softmax("moreh_logsoftmax", torch.log_softmax, logsoftmax_scale)
+test_moreh_softmax = softmax("moreh_softmax", torch.softmax)
+test_moreh_softmin = softmax("moreh_softmin", lambda x, dim: torch.softmax(-x, dim), -1)
+test_moreh_logsoftmax = softmax("moreh_logsoftmax", torch.log_softmax, logarithm=True)
 test_moreh_softmax_backward = softmax_backward("moreh_softmax_backward", training.softmax_backward, 0)
 test_moreh_softmin_backward = softmax_backward("moreh_softmin_backward", training.softmin_backward, 0)
 test_moreh_logsoftmax_backward = softmax_backward("moreh_logsoftmax_backward", training.logsoftmax_backward, -8)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,21 +12,21 @@ from ttconform import Limit, Op, Tensor, op
 from ttconform.cases import TILE, Bound, Compute, Config, Sharded
 from ttconform.cases.dtypes import tiles
 from ttconform.limits import interleaved, takes
-from ttconform.oracles import Model, Problem, composite, networks, normalisation, references
-from ttconform.oracles.scales import centred_scale, softmax_dim, softmax_scale
+from ttconform.oracles import Model, Problem, composite, networks, norms, references
+from ttconform.oracles.engine import FACE
+from ttconform.oracles.norms import Affine, Rows
 from ttconform.strategies import chance, dims, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
 
 DTYPES = ("bfloat16", "float32", "bfloat8_b")
+APPROXIMATE = Compute(fp32=False, approximate=True)
 
 
-softmaxed = normalisation(
-    lambda problem: (problem.call.x.shape or (1,))[softmax_dim(problem)],
-    default=lambda problem: Compute(fp32=problem.call.x.dtype == "float32", approximate=True),
-    passes=4,
-    scale=softmax_scale,
-    approximate=2.0**-3,
-)
+def along_dim(problem: Problem) -> Rows:
+    return Rows(torch.atleast_1d(problem.inputs[0]), [problem.call.get(1, "dim", -1)])
+
+
+softmaxed = norms.softmax(along_dim, lambda problem: Compute(fp32=problem.call.x.dtype == "float32", approximate=True))
 
 
 @op(
@@ -52,21 +52,18 @@ def masked_rows(draw: DrawFn) -> Any:
     return x, pick(draw, (0.5, 0.125, 1.0)), draw(mask), {"numeric_stable": True}
 
 
-def masked_scale(problem: Problem) -> torch.Tensor:
-    """As for softmax, and the logits themselves are rounded twice."""
-    logits, expected = networks.scaled_logits(*problem.args), problem.expected
-    scaled = networks.scaled_logits(*problem.args[:2])
-    reach = (logits.amax(-1, keepdim=True) - logits + 2 * logits.abs() + (logits - scaled).abs()) / 4
-    return expected * (1 + reach + (reach * expected).sum(-1, keepdim=True))
+def masking(scale: Callable[[Problem], float | None]) -> Model:
+    """The logits are rounded once when they are scaled, and again when the mask is added."""
+
+    def logits(problem: Problem) -> Rows:
+        x, *mask = problem.inputs[:2]
+        scaled, masked = networks.scaled_logits(x, scale(problem)), networks.scaled_logits(x, scale(problem), *mask)
+        return Rows(masked, [-1], scaled.abs() + masked.abs())
+
+    return norms.softmax(logits, lambda _: APPROXIMATE, factor=lambda problem: scale(problem) or 1)
 
 
-def width(problem: Problem) -> int:
-    return problem.call.x.shape[-1]
-
-
-fused = normalisation(
-    width, default=lambda _: Compute(fp32=False, approximate=True), passes=4, scale=masked_scale, approximate=2.0**-3
-)
+fused = masking(lambda problem: problem.call.get(1, "scale"))
 softmax = functools.partial(Op, family="softmax", effort=1 / 4)
 IN_PLACE: dict[str, Any] = {"in_place": True, "options": ["compute_kernel_config"]}
 test_softmax_in_place = softmax("softmax_in_place", rows, lambda x: references.softmax(x), softmaxed, **IN_PLACE)
@@ -115,24 +112,19 @@ def scored_rows(draw: DrawFn) -> Any:
     return x, {"head_size": round(scale**-2), "attention_mask": mask}
 
 
-def as_masked(problem: Problem) -> torch.Tensor:
-    given = (problem.args[0], problem.kwargs.get("head_size", 1) ** -0.5, problem.kwargs.get("attention_mask"))
-    return fused.slack(dataclasses.replace(problem, args=given))
-
-
-scores = functools.partial(softmax, draw=scored_rows, reference=networks.attention_softmax, within=Model(as_masked))
+as_masked = masking(lambda problem: (problem.call.get(1, "head_size") or 1) ** -0.5)
+scores = functools.partial(softmax, draw=scored_rows, reference=networks.attention_softmax, within=as_masked)
 test_attention_softmax = scores("transformer.attention_softmax")
 test_attention_softmax_ = scores("transformer.attention_softmax_", in_place=True, options=())
 
 
-def rms_scale(problem: Problem) -> torch.Tensor:
-    """The same norm with every sum's terms taken apart, so that none cancels."""
-    kwargs, x = problem.kwargs, problem.inputs[0]
-    residual = kwargs.get("residual_input_tensor", 0)
-    size = torch.rsqrt((x + residual).double().square().mean(-1, keepdim=True) + kwargs.get("epsilon", 1e-12))
-    scale = (x.abs() + abs(residual)) * size
-    scale = scale * (references.per_column(kwargs["weight"], x).abs() if "weight" in kwargs else 1)
-    return scale + (references.per_column(kwargs["bias"], x).abs() if "bias" in kwargs else 0)  # type: ignore[no-any-return]
+def by_columns(problem: Problem) -> tuple[Rows, Affine]:
+    kwargs, x = problem.kwargs, problem.inputs[0].double()
+    weight, bias = (references.per_column(kwargs[key], x) if key in kwargs else None for key in ("weight", "bias"))
+    affine = Affine(problem.call.get(1, "epsilon", 1e-12), weight, bias)
+    if (residual := kwargs.get("residual_input_tensor")) is None:
+        return Rows(x, [-1]), affine
+    return Rows(x + residual, [-1], x.abs() + residual.abs()), affine
 
 
 def padded_width(tensor: Tensor) -> int:
@@ -148,9 +140,7 @@ def misshapen_weight(call: Bound) -> bool:
 
 @op(
     references.rms_norm,
-    within=normalisation(
-        lambda p: p.call.x.shape[-1], default=lambda _: Compute(fp32=False, approximate=True), passes=3, scale=rms_scale
-    ),
+    within=norms.norm(by_columns, APPROXIMATE, centred=False),
     options=CONFIGURABLE,
     limits=[
         Limit("last padded dim must", misshapen_weight),
@@ -177,28 +167,16 @@ def test_rms_norm(draw: DrawFn) -> Any:
     return x, kwargs
 
 
-def affine(scale: torch.Tensor, problem: Problem, shaped: Any) -> torch.Tensor:
-    weight, bias = (problem.kwargs.get(key) for key in ("weight", "bias"))
-    return scale * (1 if weight is None else shaped(weight).abs()) + (0 if bias is None else shaped(bias).abs())
-
-
-def layer_scale(problem: Problem) -> torch.Tensor:
-    x = problem.inputs[0].double() + problem.kwargs.get("residual_input_tensor", 0)
-    scale = centred_scale(x, [-1], problem.kwargs.get("epsilon", 1e-12))
-    return affine(scale, problem, lambda tensor: references.per_column(tensor, x))
-
-
 def unlike_rows(call: Bound) -> bool:
     weights = [call.kwargs[key] for key in ("weight", "bias") if key in call.kwargs]
     return any(w.plane[0] != TILE or w.shape[-1:] != call.x.shape[-1:] for w in weights if w.layout == "tile")
 
 
-standardising = functools.partial(normalisation, default=lambda _: Compute(fp32=False, approximate=True), passes=3)
 test_layer_norm = dataclasses.replace(
     test_rms_norm,
     name="layer_norm",
     reference=networks.layer_norm,
-    within=standardising(width, scale=layer_scale),
+    within=norms.norm(by_columns, Compute(approximate=True)),
     limits=[
         *test_rms_norm.limits,
         Limit("last dim must match input's last dim", unlike_rows),
@@ -207,9 +185,11 @@ test_layer_norm = dataclasses.replace(
 )
 
 
-def group_scale(problem: Problem) -> torch.Tensor:
-    groups = networks.grouped(problem.inputs[0].double(), problem.kwargs["num_groups"])
-    return centred_scale(groups, [1, 2, 4], problem.kwargs.get("epsilon", 1e-12)).reshape(problem.expected.shape)
+def by_groups(problem: Problem) -> tuple[Rows, Affine]:
+    """Each face that holds some of a group's channels is one step of its sum."""
+    groups = networks.grouped(problem.inputs[0], problem.kwargs["num_groups"])
+    steps = -(-groups.shape[2] // FACE) * -(-groups.shape[4] // FACE)
+    return Rows(groups, [1, 2, 4], steps=steps), Affine(problem.kwargs.get("epsilon", 1e-12))
 
 
 def outside_tiles(call: Bound) -> bool:
@@ -222,7 +202,7 @@ def outside_tiles(call: Bound) -> bool:
 @op(
     networks.group_norm,
     # Its kernels take ttnn's legacy root, which in approximate mode is up to 6% low.
-    within=standardising(lambda p: p.call.x.volume // p.kwargs["num_groups"], scale=group_scale, approximate=2.0**-4),
+    within=norms.norm(by_groups, APPROXIMATE, low_root=norms.TABLE),
     options=["compute_kernel_config"],
     limits=[
         Limit("is a 4D tensor of shape [N, 1, H*W, C]", outside_tiles),
@@ -236,12 +216,12 @@ def test_group_norm(draw: DrawFn) -> Any:
     return draw(tensors(shape, dtypes=["bfloat16"], layout="tile")), given
 
 
-def channel_scale(problem: Problem) -> torch.Tensor:
-    x = problem.inputs[0].double()
-    return affine(centred_scale(x, [0, 2, 3], problem.kwargs.get("eps", 1e-5)), problem, lambda tensor: tensor)
+def by_channels(problem: Problem) -> tuple[Rows, Affine]:
+    given = problem.kwargs
+    return Rows(problem.inputs[0], [0, 2, 3]), Affine(given.get("eps", 1e-5), given.get("weight"), given.get("bias"))
 
 
-trained = standardising(lambda p: p.call.x.volume // p.call.x.shape[1], scale=channel_scale, passes=4)
+trained = norms.norm(by_channels, Compute(approximate=True))
 
 
 def not_by_channel(call: Bound) -> bool:
@@ -250,8 +230,8 @@ def not_by_channel(call: Bound) -> bool:
 
 @op(
     networks.batch_norm,
-    within=Model(
-        lambda p: (trained if p.kwargs.get("training") and p.call.x.rank == 4 else composite(4, inputs=2)).slack(p)
+    within=Model.chosen(
+        lambda p: trained if p.kwargs.get("training") and p.call.x.rank == 4 else composite(4, inputs=2)
     ),
     options=(*CONFIGURABLE, "output"),
     limits=[Limit("interleaved, rank 4", not_by_channel)],
@@ -272,12 +252,7 @@ def normalize(name: str, axes: list[int]) -> Op:
         lambda draw: draw(tensors(shapes(min_rank=4, max_rank=4, min_size=2), dtypes=EXACT_FLOATS, layout="tile")),
         lambda x: networks.standardised(x, axes, 0),
         # ttnn builds it from `mean` and `sum`, which accumulate in float32.
-        standardising(
-            lambda p: math.prod(p.call.x.shape[axis] for axis in axes),
-            default=lambda _: Compute(),
-            scale=lambda p: centred_scale(p.inputs[0].double(), axes, 0),
-            passes=4,
-        ),
+        norms.norm(lambda problem: (Rows(problem.inputs[0], axes), Affine(0)), Compute()),
         limits=[takes("", ranks=[4])],
         effort=1 / 8,
     )

@@ -1,7 +1,6 @@
 """Reductions, and the ops that order a dimension."""
 
 import dataclasses
-import math
 from typing import Any
 
 import torch
@@ -13,15 +12,12 @@ from ttconform.limits import SHARDED_REDUCTION, reduced_axes
 from ttconform.oracles import Problem, accumulation, references, regrouped, selected
 from ttconform.oracles.formats import ulp
 from ttconform.oracles.models import Model
+from ttconform.oracles.sums import folded
 from ttconform.strategies import chance, cuts, dims, pick, reduced_dims, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE
 
 REDUCIBLE = ("bfloat16", "float32", "bfloat8_b", "int32")
 picked = Model(regrouped.slack, selected.patterns, moves=True)
-
-
-def reduced_count(problem: Problem) -> int:
-    return math.prod(size for axis, size in enumerate(problem.call.x.shape) if axis in reduced_axes(problem.call))
 
 
 def reduced_layout(call: Bound) -> str | None:
@@ -34,7 +30,7 @@ def reduction(draw: DrawFn) -> tuple[Tensor, Any, bool]:
     return x, draw(reduced_dims(x.rank)), chance(draw, 2)
 
 
-summed = accumulation(reduced_count, passes=lambda problem: max(len(reduced_axes(problem.call)), 1))
+summed = accumulation(folded, passes=lambda problem: max(len(reduced_axes(problem.call)), 1), factors={0: None})
 
 
 @op(

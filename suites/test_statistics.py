@@ -11,9 +11,10 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, op
 from ttconform.cases import FLOATS, Compute
 from ttconform.limits import SHARDED_REDUCTION, interleaved, reduced_axes, takes
-from ttconform.oracles import Model, Problem, accumulation, composite, formulas, references
-from ttconform.oracles.models import engine_error, regrouping
-from ttconform.oracles.scales import folded
+from ttconform.oracles import Model, Problem, accumulation, composite, formulas, probes, references
+from ttconform.oracles.engine import Engine
+from ttconform.oracles.models import regrouping
+from ttconform.oracles.sums import folded
 from ttconform.strategies import chance, dims, pick, reduced_dims, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
 
@@ -26,21 +27,32 @@ def reduction(draw: DrawFn) -> Any:
 reducing = functools.partial(
     Op, options=CONFIGURABLE, limits=SHARDED_REDUCTION, layout=None, family="reduction", effort=1 / 2
 )
-averaged = accumulation(folded, passes=lambda problem: len(reduced_axes(problem.call)) + 1, scaled=True)
+averaged = accumulation(
+    folded,
+    passes=lambda problem: len(reduced_axes(problem.call)) + 1,
+    scaled=True,
+    weight=lambda problem: 1 / folded(problem),
+    factors={0: None},
+)
 test_mean = reducing("mean", reduction, references.mean, averaged)
 
 
-def spread(root: bool, axes: Callable[[Problem], Any], default: Compute) -> Model:
-    """Each deviation from the mean is off by a share of the values themselves, before it is squared."""
+def spread(root: bool, axes: Callable[[Problem], Any]) -> Model:
+    """Its sums are in float32 and have no fidelity phases, whatever the config. The mean may be rounded on its way."""
 
     def slack(problem: Problem) -> torch.Tensor:
         x, expected, count = problem.inputs[0].double(), problem.expected, folded(problem)
-        error = engine_error(problem, problem.config(default), terms=count, passes=3)
-        size = references.mean(x * x, axes(problem)).sqrt().reshape(expected.shape) * error + regrouping(problem)
-        size = size * math.sqrt(count / max(count - 1, 1))
-        return size + expected * error if root else size * (size + 2 * expected.sqrt()) + expected * error
+        share = Engine(Compute(), problem.precision == 24).worst_case(problem, terms=count, passes=3)
+        size = references.mean(x * x, axes(problem)).sqrt().reshape(expected.shape) * math.sqrt(
+            count / max(count - 1, 1)
+        )
+        deviation = expected if root else expected.sqrt()
+        # An error of the mean adds its square to the variance, and one of the values may add to the deviation itself.
+        blur = size * 2.0**-10 * (problem.precision == 24) + regrouping(problem) / min(count**0.25, 4)
+        most = torch.hypot(deviation + blur, size * share) * (1 + share / 2)
+        return most - expected if root else most.square() - expected
 
-    return Model(slack)
+    return Model(slack, probes=lambda problem: probes.of_norms(problem, folded(problem)))
 
 
 def corrected(draw: DrawFn) -> Any:
@@ -51,8 +63,8 @@ def asked_axes(problem: Problem) -> Any:
     return sorted(reduced_axes(problem.call))
 
 
-test_var = reducing("var", corrected, references.variance, spread(False, asked_axes, Compute()))
-test_std = reducing("std", corrected, references.deviation, spread(True, asked_axes, Compute()))
+test_var = reducing("var", corrected, references.variance, spread(False, asked_axes))
+test_std = reducing("std", corrected, references.deviation, spread(True, asked_axes))
 
 
 def planes(draw: DrawFn) -> Any:
@@ -63,12 +75,12 @@ by_plane = functools.partial(Op, draw=planes, limits=[takes("Output shape: [N, C
 test_var_hw = by_plane(
     "var_hw",
     reference=lambda x: references.variance(x, (-2, -1), True, False),
-    within=spread(False, lambda _: (-2, -1), Compute()),
+    within=spread(False, lambda _: (-2, -1)),
 )
 test_std_hw = by_plane(
     "std_hw",
     reference=lambda x: references.deviation(x, (-2, -1), True, False),
-    within=spread(True, lambda _: (-2, -1), Compute()),
+    within=spread(True, lambda _: (-2, -1)),
 )
 
 
@@ -133,9 +145,10 @@ def prediction(draw: DrawFn) -> Any:
 
 def loss_error(problem: Problem) -> torch.Tensor:
     """No term cancels another, so the error is a share of the result."""
-    return problem.expected * engine_error(problem, Compute(), terms=folded(problem), passes=2 + problem.call.x.rank)
+    engine = Engine.of(problem, Compute())
+    return problem.expected * engine.worst_case(problem, terms=folded(problem), passes=2 + problem.call.x.rank)
 
 
-losses = Model(lambda p: loss_error(p) + 2.0**-7 * p.expected)
+losses = Model(lambda p: loss_error(p) + 2.0**-7 * p.expected, probes=lambda p: probes.of_losses(p, folded(p)))
 test_l1_loss = Op("l1_loss", prediction, formulas.loss(1), losses, family="binary", effort=1 / 4)
 test_mse_loss = Op("mse_loss", prediction, formulas.loss(2), losses, family="binary", effort=1 / 4)

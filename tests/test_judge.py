@@ -32,8 +32,9 @@ from ttconform.cases.values import materialise, widened
 from ttconform.declaration import declared
 from ttconform.devices import choose, installed
 from ttconform.drawing import stream
-from ttconform.judge import expectations, judge
+from ttconform.judge import judge
 from ttconform.known import File
+from ttconform.numerics import tolerances
 from ttconform.promises import support_cell
 from ttconform.settings import SHIPPED
 
@@ -51,7 +52,7 @@ def ideal(case):
     results = [
         Result(spec, answer.double().numpy().copy()) for spec, answer in zip(planned.results, answers, strict=True)
     ]
-    bound = expectations(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0][1]
+    bound = tolerances(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0].bound
     stored = {name: array.numpy() for name, array in values.items()}
     changed = {name: results[index].values for name, index in planned.op.written(call).items()}
     return Outcome([Step(stored, results=results[:1] if planned.op.updates else results, changed=changed)]), bound
