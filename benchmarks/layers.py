@@ -1,11 +1,12 @@
 """One call of each family of ops that accumulates or normalises, at any inner size."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ttconform.cases import DEVICE, FLOATS, Case, Compute, Tensor, Values
 
-ROWS = 32
+ROWS = 64
 
 
 class Family(NamedTuple):
@@ -13,6 +14,8 @@ class Family(NamedTuple):
     dtypes: tuple[str, ...] = FLOATS[:3]
     key: str = "compute_kernel_config"  # of its compute config, if it takes one
     op: str = ""
+    inner: dict[int, int] = {0: -1}  # noqa: RUF012  # the inner axis of each input that a lost block is lost from
+    blank: float | None = None  # if it normalises: the value that adds nothing to a row's sum
 
 
 def product(t: Any, k: int) -> Any:
@@ -33,7 +36,7 @@ def convolution(t: Any, k: int) -> Any:
 
 
 def decoding(t: Any, k: int) -> Any:
-    return t(1, 1, ROWS, 64, dtype="bfloat16"), t(1, 1, k, 64), t(1, 1, k, 64), {"cur_pos": (k - 1,)}
+    return t(1, 1, 32, 64, dtype="bfloat16"), t(1, 1, k, 64), t(1, 1, k, 64), {"cur_pos": (k - 1,)}
 
 
 def prefill(t: Any, k: int) -> Any:
@@ -44,32 +47,47 @@ def pooling(t: Any, k: int) -> Any:
     return t(1, 1, k, 32).but(layout="row_major"), 1, k // 32, 32, 32, (1, 1), {}
 
 
-HALF, ATTENTION = ("bfloat16",), "transformer.scaled_dot_product_attention"
+def along_rows(*args: Any, **kwargs: Any) -> Callable[[Any, int], Any]:
+    return lambda t, k: (t(ROWS, k), *args, kwargs)
+
+
+HALF, NARROW, ATTENTION = (
+    ("bfloat16",),
+    ("bfloat16", "bfloat8_b", "bfloat4_b"),
+    "transformer.scaled_dot_product_attention",
+)
 FAMILIES = {
     "matmul": Family(product, FLOATS),
     "linear": Family(lambda t, k: (*product(t, k)[:2], {"bias": t(1, 64)}), FLOATS),
     "conv2d": Family(convolution, key="compute_config"),
-    "sum": Family(lambda t, k: (t(ROWS, k), -1, True, {})),
-    "sum of rows": Family(lambda t, k: (t(k, ROWS), 0, True, {}), op="sum"),
-    "mean": Family(lambda t, k: (t(ROWS, k), -1, True, {})),
-    "var": Family(lambda t, k: (t(ROWS, k), -1, True, {})),
-    "cumsum": Family(lambda t, k: (t(ROWS, k), -1, {}), FLOATS[:2], ""),
-    "mse_loss": Family(lambda t, k: (t(1, k), t(1, k), {"reduction": "ttnn.LossReductionMode.MEAN"}), FLOATS[:2], ""),
-    "adaptive_avg_pool2d": Family(pooling, HALF, ""),
-    "softmax": Family(lambda t, k: (t(ROWS, k), -1, {})),
-    "scale_mask_softmax": Family(
-        lambda t, k: (t(1, 1, ROWS, k), 0.5, t(1, 1, 1, k, dtype="bfloat16"), {"numeric_stable": True})
+    "sum": Family(along_rows(-1, True)),
+    "sum of rows": Family(lambda t, k: (t(k, ROWS), 0, True, {}), op="sum", inner={0: 0}),
+    "mean": Family(along_rows(-1, True)),
+    "var": Family(along_rows(-1, True)),
+    "cumsum": Family(along_rows(-1), FLOATS[:2], ""),
+    "mse_loss": Family(
+        lambda t, k: (t(1, k), t(1, k), {"reduction": "ttnn.LossReductionMode.MEAN"}),
+        FLOATS[:2],
+        "",
+        inner={0: -1, 1: -1},
     ),
-    "rms_norm": Family(row_norm),
-    "layer_norm": Family(row_norm),
-    "group_norm": Family(lambda t, k: (t(1, 1, k, 32), {"num_groups": 32, "inplace": False}), HALF),
-    "batch_norm": Family(lambda t, k: (t(1, 4, k // 32, 32), {"training": True}), FLOATS[:2]),
-    "attention": Family(prefill, ("bfloat16", "bfloat8_b", "bfloat4_b"), op=ATTENTION),
-    "attention decode": Family(decoding, ("bfloat16", "bfloat8_b", "bfloat4_b"), op=f"{ATTENTION}_decode"),
+    "adaptive_avg_pool2d": Family(pooling, HALF, "", inner={0: -2}),
+    "softmax": Family(along_rows(-1), blank=-math.inf),
+    "scale_mask_softmax": Family(
+        lambda t, k: (t(1, 1, ROWS, k), 0.5, t(1, 1, 1, k, dtype="bfloat16"), {"numeric_stable": True}), blank=-math.inf
+    ),
+    "rms_norm": Family(row_norm, blank=0),
+    "layer_norm": Family(row_norm, blank=0),
+    "group_norm": Family(
+        lambda t, k: (t(1, 1, k, 32), {"num_groups": 32, "inplace": False}), HALF, inner={0: -2}, blank=0
+    ),
+    "batch_norm": Family(lambda t, k: (t(1, 4, 1, k), {"training": True}), FLOATS[:2], blank=0),
+    "attention": Family(prefill, NARROW, op=ATTENTION, inner={2: -2}),
+    "attention decode": Family(decoding, NARROW, op=f"{ATTENTION}_decode", inner={2: -2}),
     "moreh_matmul": Family(product, HALF),
-    "moreh_sum": Family(lambda t, k: (t(ROWS, k), {"dim": 1, "keepdim": True}), HALF),
-    "moreh_softmax": Family(lambda t, k: (t(ROWS, k), 1, {}), HALF),
-    "moreh_layer_norm": Family(lambda t, k: (t(ROWS, k), 1, {}), HALF),
+    "moreh_sum": Family(along_rows(dim=1, keepdim=True), HALF),
+    "moreh_softmax": Family(along_rows(1), HALF, blank=-math.inf),
+    "moreh_layer_norm": Family(along_rows(1), HALF, blank=0),
 }
 
 

@@ -37,7 +37,8 @@ def _outline(planned: Planned) -> Problem:
 
     call, result = planned.call, planned.results[0]
     kwargs = {key: value for key, value in call.kwargs.items() if key not in OUTPUT_KEYS}
-    return Problem(call, *map_leaves(zeros, (call.args, kwargs)), planned.op.reference, zeros(result), result.dtype)
+    args, kwargs = map_leaves(zeros, (call.args, kwargs))
+    return Problem(call, args, kwargs, planned.op.reference, zeros(result), result.dtype)
 
 
 def _with(planned: Planned, probe: Probe) -> Case:

@@ -29,6 +29,7 @@ class Error:
     axis: int = -1
     most: Tensor = ZERO + math.inf  # the worst case, which no element passes whatever the parts add up to
     alike: Axes = None  # along these, the inputs are so alike that all noise may be shared
+    exact: bool = False  # nothing is rounded, not even to store the result
 
     @classmethod
     def either(cls, size: Tensor) -> "Error":

@@ -8,11 +8,11 @@ import torch
 
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Compute
 from ttconform.oracles import probes
-from ttconform.oracles.engine import FACE, Engine
+from ttconform.oracles.engine import FACE, FIDELITY, Engine
 from ttconform.oracles.errors import ZERO, Error
 from ttconform.oracles.formats import ulp
 from ttconform.oracles.inputs import is_patterned, is_varied
-from ttconform.oracles.models import Model, Problem
+from ttconform.oracles.models import Model, Probe, Problem
 
 Tensor = torch.Tensor
 ROOT = 2.0**-7  # the relative errors of approximate mode
@@ -137,7 +137,9 @@ def softmax(
         off = (slip + cut + 2 * engine.stored + EXPONENTIAL * engine.config.approximate).where(weights > 0, 0)
         lost = (weights * torch.exp(-off)).sum(-1, keepdim=True)
         total = engine.positive_sum(terms, rows.depth, varied=varied)
-        outward = 1 / (1 - total.below.clamp(max=1)) - 1 + 2 * engine.stored
+        # The sum may take the terms as the multiplier's second operand, and the division as its first.
+        short = total.below + 2.0 ** (1 - FIDELITY[engine.config.fidelity][1]) / (1 + varied)
+        outward = 1 / (1 - short.clamp(max=1)) - 1 + 2 * engine.stored
         inward = total.above + 2 * engine.stored + cut + TABLE * engine.config.approximate
         if logarithm:
             size = slip - lost.log() + (2 * x.abs() + 2 * weights.log().abs()) * engine.stored
@@ -149,7 +151,7 @@ def softmax(
         found = rows.placed(found, problem.expected) + FLOOR
         return replace(found, traded=traded, axis=rows.axes[0]).of_inputs(varied=varied)
 
-    def probed(problem: Problem) -> list[probes.Probe]:
+    def probed(problem: Problem) -> list[Probe]:
         return probes.of_softmaxes(problem, logits(problem).length, 16 / (factor(problem) or 1))
 
     return Model.of(error, probes=probed)

@@ -13,7 +13,7 @@ from ttconform.oracles.engine import FACE, FIDELITY, Engine
 from ttconform.oracles.errors import ZERO, Axes, Error
 from ttconform.oracles.formats import TINY, ulp
 from ttconform.oracles.inputs import is_centred, is_patterned
-from ttconform.oracles.models import PLAIN, Model, Problem
+from ttconform.oracles.models import PLAIN, Model, Probe, Problem
 
 Tensor = torch.Tensor
 
@@ -67,17 +67,20 @@ class Sum:
             weight = self.weight(problem) * max([1, *map(abs, numbers)])
             spread = torch.minimum((problem.on(torch.square).abs() * weight).sqrt(), sizes)
             peak = torch.minimum(peak, total.abs() + 3.5 * spread)  # no partial sum is larger
-            operands = [] if self.scaled else [problem.inputs[place] for place in places]
+            operands = [problem.inputs[place] for place in places]
             error = engine.signed_sum(
                 total, spread, _steps(problem, terms), *operands, passes=passes, products=self._products
             )
             worst = worst + sizes * terms * 2.0**-17 * (self._products and engine.config.fp32)
-        if whole := not self.scaled and all(_small_integers(torch.as_tensor(x)) for x in (*problem.inputs, *numbers)):
-            rounded = (peak > self._room(problem)).double()
-            error, worst = error.times(rounded), worst * rounded
-        if (bits := self._block_bits(problem)) and not (whole and peak.max() < 2**bits):
-            step = passes * ulp(peak.max(), bits)
-            error = error + Error.either(passes * total.abs() * 2.0**-bits) + Error.noise(step / 4)
+        bits = self._block_bits(problem)
+        if not self.scaled and all(_small_integers(torch.as_tensor(x)) for x in (*problem.inputs, *numbers)):
+            rounded = peak > self._room(problem)
+            if not rounded.any() and not (bits and peak.max() >= 2**bits):
+                return Error(exact=True)
+            error, worst = error.times(rounded.double()), worst * rounded
+        if bits:
+            stores = max(passes - self.scaled, 1)
+            error += Error.either(stores * total.abs() * 2.0**-bits) + Error.noise(stores * ulp(peak.max(), bits) / 4)
             worst = worst + passes * ulp(sizes.max(), bits)
         error = error + Error.either(ZERO + TINY)
         return replace(error, most=worst + TINY, alike=self._alike(problem, centred))
@@ -95,10 +98,10 @@ class Sum:
             return None
         return tuple(axis for axis in range(-problem.expected.dim(), 0) if axis not in axes)
 
-    def probes(self, problem: Problem) -> list[probes.Probe]:
+    def probes(self, problem: Problem) -> list[Probe]:
         room = self._room(problem)
         if bits := self._block_bits(problem):
-            room = min(room, 2 ** (bits - 1) - 1)  # so that a step of the block is less than 1
+            room = min(room, 2**bits - 1)
         return probes.of_sums(problem, tuple(self.factors) or (0,), self.terms(problem), 48 if self.scaled else room)
 
     def _room(self, problem: Problem) -> int:

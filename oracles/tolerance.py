@@ -27,6 +27,8 @@ class Tolerance:
         if not problem.expected.numel():
             return cls(problem, problem.expected)
         error = model.error(problem) if model.error else None
+        if error and error.exact:
+            return cls(problem, torch.zeros_like(problem.expected), model.moves)
         return cls(problem, problem.bound(error.reach if error else model.slack(problem)), model.moves, error)
 
     @property
@@ -38,7 +40,7 @@ class Tolerance:
         return found if found.misses or not (excess := self._excess(got)) else self._described(excess)
 
     def limits(self, statistic: Statistic) -> tuple[float, float] | None:
-        return self._statistics and self._statistics.limits(statistic)
+        return self._statistics.limits(statistic) if self._statistics else None
 
     def lets_through(self) -> list[str]:
         """The spoilings of the reference that would pass, though the result's dtype tells them from it."""
@@ -91,7 +93,7 @@ class Tolerance:
         return Statistics(self.expected, replace(error + rounding, alike=error.alike), self._judged)
 
     def _excess(self, got: torch.Tensor) -> Excess | None:
-        return self._statistics and self._statistics.first_excess(got, self.expected)
+        return self._statistics.first_excess(got, self.expected) if self._statistics else None
 
     def _described(self, excess: Excess) -> Comparison:
         statistic, region, value, least, most = excess

@@ -22,7 +22,7 @@ def prefill(problem: Problem) -> Heads:
     q, k = problem.inputs[:2]
     if problem.kwargs.get("is_causal", True):
         return Heads(q, torch.ones(q.shape[-2], k.shape[-2]).double().tril().log())
-    return Heads(q, *problem.inputs[3:4])
+    return Heads(q, problem.inputs[3]) if problem.inputs[3:] else Heads(q)
 
 
 def decoding(problem: Problem) -> Heads:
