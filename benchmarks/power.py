@@ -72,6 +72,8 @@ def trial(bench: Bench, name: str, inner: int, dtype: str, config: Compute | Non
                 and judge(case, Outcome([replace(step, results=results)]), {}).verdict is Verdict.WRONG
             ):
                 caught[kind] = "noise" if case is noise else "probe"
+        if len(verdicts) > 1 and len(caught) == len(SPOILINGS):
+            break
     if FAMILIES[name].blank is not None and inner <= TILE:
         caught["a lost block"] = "moot"  # nothing would be left to divide by
     passed = "pass" if verdicts[0] is Verdict.PASS else "pass on a probe" if Verdict.PASS in verdicts else "unchecked"

@@ -10,6 +10,7 @@ from ttconform.devices import DeviceError, choose
 
 BIN = Path(sys.executable).parent
 os.environ["TTCONFORM_OFFLINE"] = "1"
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "benchmarks")]
 
 
 class Shell:

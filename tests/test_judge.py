@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from faultless import ideal
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -20,42 +21,22 @@ from ttconform.cases import (
     Config,
     Outcome,
     Placed,
-    Result,
     Sharded,
-    Step,
     Stop,
     Tensor,
     Values,
     Verdict,
 )
-from ttconform.cases.values import materialise, widened
 from ttconform.declaration import declared
 from ttconform.devices import choose, installed
 from ttconform.drawing import stream
 from ttconform.judge import judge
 from ttconform.known import File
-from ttconform.numerics import tolerances
 from ttconform.promises import support_cell
 from ttconform.settings import SHIPPED
 
 ONE = Tensor((1, 1), "bfloat16")
 X = Tensor((3, 40), "bfloat16", values=Values("noise"))
-
-
-def ideal(case):
-    """The outcome that a faultless device would give, and the bound on its first result."""
-    planned, call = planning.plan(case)[0], case.calls[0]
-    values = {name: widened(materialise(tensor), tensor.dtype) for name, tensor in case.tensors.items()}
-    answers = planning.reference_of(
-        planned.op, *planning.arguments(planning.as_given(planned.op, call, planned.call), values)
-    )
-    results = [
-        Result(spec, answer.double().numpy().copy()) for spec, answer in zip(planned.results, answers, strict=True)
-    ]
-    bound = tolerances(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0].bound
-    stored = {name: array.numpy() for name, array in values.items()}
-    changed = {name: results[index].values for name, index in planned.op.written(call).items()}
-    return Outcome([Step(stored, results=results[:1] if planned.op.updates else results, changed=changed)]), bound
 
 
 def is_telling(case):
@@ -92,6 +73,10 @@ def test_a_spoiled_result_is_caught(name):
             result.values = wrong.reshape(right.shape)
             assert judge(case, outcome, {}).symptom.check == "values", case
             caught.add(kind)
+        if not FORMATS[result.spec.dtype].range and not op.judged_as and (abs(right[np.isfinite(right)]) > 1e-30).any():
+            for factor in (0, 1.125):
+                result.values = np.asarray(right * factor) if factor else np.zeros_like(right)
+                assert judge(case, outcome, {}).verdict is not Verdict.PASS, case
     assert "off" in caught and ("swapped" in caught or not varies or name in ("argmax", "nonzero"))
 
 
