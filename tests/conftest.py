@@ -42,10 +42,10 @@ def ttconform(tmp_path):
     return Shell(tmp_path)
 
 
-def _bench(kind):
+def _bench(kind, chip="blackhole"):
     from ttconform.bench import Bench
 
-    bench = Bench(choose(kind, "blackhole", download=False))
+    bench = Bench(choose(kind, chip, download=False))
     yield bench
     bench.restart()
 
@@ -55,10 +55,21 @@ def dry():
     yield from _bench("dry")
 
 
+def _simulator(chip):
+    """A run fetches the simulator of its own chip alone, and TT_METAL_SIMULATOR names that of one."""
+    try:
+        if (found := choose("sim", chip, download=False).chip) != chip:
+            pytest.skip(f"the simulator is {found}'s")
+    except DeviceError as error:
+        pytest.skip(f"no simulator of {chip}: {error}")
+    yield from _bench("sim", chip)
+
+
 @pytest.fixture(scope="session")
 def sim():
-    try:
-        choose("sim", "blackhole", download=False)
-    except DeviceError as error:
-        pytest.skip(f"no simulator: {error}")
-    yield from _bench("sim")
+    yield from _simulator("blackhole")
+
+
+@pytest.fixture
+def wormhole_sim():
+    yield from _simulator("wormhole")

@@ -43,10 +43,8 @@ def test_wormhole_is_another_chip():
     bench.restart()
 
 
-def test_the_wormhole_simulator_computes(sim):
-    bench = Bench(choose("sim", "wormhole", download=False))
-    assert (bench.facts.chip, bench.run(GOOD).verdict) == ("wormhole", Verdict.PASS)
-    bench.restart()
+def test_the_wormhole_simulator_computes(wormhole_sim):
+    assert (wormhole_sim.facts.chip, wormhole_sim.run(GOOD).verdict) == ("wormhole", Verdict.PASS)
 
 
 @pytest.mark.release
