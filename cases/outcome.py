@@ -30,6 +30,7 @@ class Facts(Struct, frozen=True):
     grid: Grid
     dtypes: tuple[str, ...]
     docs: dict[str, str]  # the docstring of every op
+    enums: dict[str, tuple[str, ...]] = {}  # the members of each
 
 
 class Result(Struct):
@@ -54,6 +55,7 @@ class Stop(Struct):
     stage: str  # "upload NAME", "call" or "read back"
     condition: str
     text: str
+    by_op: bool = True  # not in making its arguments, nor in passing them
 
 
 class Outcome(Struct):

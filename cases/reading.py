@@ -1,6 +1,5 @@
 """Reading a case file. A file is data: nothing in it is ever run."""
 
-import difflib
 import math
 import re
 from collections.abc import Collection
@@ -11,9 +10,9 @@ import msgspec
 import tomli
 from packaging.version import InvalidVersion, Version
 
-from ttconform.cases import sharding
+from ttconform.cases import sharding, spelling
 from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS
-from ttconform.cases.findings import Accepted, CaseFile, Seen
+from ttconform.cases.findings import Accepted, CaseFile, Seen, Sign
 from ttconform.cases.model import (
     COMPLEX,
     CONFIGS,
@@ -21,7 +20,6 @@ from ttconform.cases.model import (
     EVERYDAY_PATTERNS,
     HARD_PATTERNS,
     LAYOUT_CONSTANTS,
-    OFF_DEVICE,
     Call,
     Case,
     Compute,
@@ -33,7 +31,12 @@ from ttconform.cases.model import (
     Values,
     is_reference,
 )
+from ttconform.cases.reading_scope import scope
 from ttconform.cases.scope import Scope
+from ttconform.cases.spelling import BUFFERS, FIDELITIES, MEMORIES, meant, word
+from ttconform.cases.spelling import BadFile as BadFile
+from ttconform.cases.spelling import closest as closest
+from ttconform.cases.verdicts import Verdict
 
 FORMAT = 1
 PATTERNS = (*EVERYDAY_PATTERNS, *HARD_PATTERNS)
@@ -42,13 +45,17 @@ MOST_ELEMENTS = 2**30  # stored, over all tensors of a file
 MOST_CALLS = 1000
 MOST_RANK = 16
 MOST_NESTING = 4
+LARGEST_GRID = sharding.Grid(14, 10, 12)  # a whole Blackhole's cores, and Wormhole's DRAM banks
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 CONSTANT = re.compile(r"ttnn(\.[A-Za-z][A-Za-z0-9_]*)+")
+CONSTANTS = (
+    *(f"ttnn.{name}" for name in FORMATS),
+    *LAYOUT_CONSTANTS.values(),
+    *(f"ttnn.{buffer.upper()}_MEMORY_CONFIG" for buffer in BUFFERS),
+)
+COMPUTE_KEYS = ("compute_kernel_config", "compute_config")
+COMPUTE_FIELDS = {"math_fidelity": "fidelity", "fp32_dest_acc_en": "fp32", "math_approx_mode": "approximate"}
 T = TypeVar("T", bound=msgspec.Struct)
-
-
-class BadFile(Exception):
-    """One line that names the file, the key and the likely fix."""
 
 
 def read(path: Path, ops: Collection[str] | None = None) -> tuple[str, CaseFile]:
@@ -72,8 +79,11 @@ def parse(text: str, ops: Collection[str] | None = None) -> CaseFile:
     """`ops` are the declared ops; None takes any name."""
     try:
         top = tomli.loads(text)
-    except (ValueError, RecursionError) as error:
+        _check_integers(top, "")
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise BadFile(f"not valid TOML: {error}") from None
+    except ValueError:  # Python's own limit on digits
+        raise BadFile("it has an integer of thousands of digits, past the limit of 64 bits") from None
     version = top.get("format")
     if type(version) is int and version > FORMAT:
         raise BadFile(f"format: {version} is newer than this ttconform reads ({FORMAT}); upgrade ttconform")
@@ -89,20 +99,34 @@ def parse(text: str, ops: Collection[str] | None = None) -> CaseFile:
     extra: dict[str, Any] = {key: top[key] for key in ("note", "source") if key in top}
     for key, kind in (("seen", Seen), ("accepted", Accepted)):
         if key in top:
-            table = _table(top[key], key)
-            _table(table.get("scope", {}), f"{key}.scope", Scope.__struct_fields__)
-            extra[key] = _struct(table, key, kind)
+            extra[key] = _history(top[key], key, kind)
     record = _struct(fields | extra, "", CaseFile)
     _check_history(record)
     return record
 
 
-def closest(word: object, known: Collection[str]) -> str:
-    """The end of a message about a word that is not among the known ones."""
-    near = difflib.get_close_matches(str(word).lower(), list(known), n=1)
-    if near:
-        return f"did you mean {near[0]!r}?"
-    return "use one of " + ", ".join(known) if 0 < len(known) <= 16 else "nothing like it is known"
+def _check_integers(value: Any, where: str) -> None:
+    """TOML's own limit, which tomli does not hold a file to."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, dict | list) or (isinstance(item, int) and abs(item) >= 2**63):
+                _check_integers(item, f"{where}.{key}" if isinstance(key, str) else f"{where}[{key}]")
+    else:
+        raise BadFile(f"{where[1:]}: an integer past the limit of 64 bits; if it is a float, write it as in 1e30")
+
+
+def _history(value: Any, where: str, kind: type[T]) -> T:
+    """[seen], [accepted] or an entry of its `also`."""
+    table = dict(_table(value, where, kind.__struct_fields__))
+    if "scope" in table:
+        table["scope"] = scope(_table(table["scope"], f"{where}.scope", Scope.__struct_fields__), f"{where}.scope")
+    if "verdict" in table:
+        table["verdict"] = word(table["verdict"], f"{where}.verdict", [verdict.value for verdict in Verdict])
+    if isinstance(table.get("ops"), list):
+        table["ops"] = [name.removeprefix("ttnn.") if isinstance(name, str) else name for name in table["ops"]]
+    if isinstance(table.get("also"), list):
+        table["also"] = [_history(sign, f"{where}.also[{index}]", Sign) for index, sign in enumerate(table["also"])]
+    return _struct(table, where, kind)
 
 
 def _check_history(record: CaseFile) -> None:
@@ -138,16 +162,6 @@ def _struct(value: Any, where: str, kind: type[T]) -> T:
         raise BadFile(f"{(where + key.rstrip('`')).lstrip('.')}: {problem}") from None
 
 
-def _word(value: Any, where: str, known: Collection[str], *endings: str) -> str:
-    """One of the known words, also as ttnn spells it: ttnn.TILE_LAYOUT, DataType.BFLOAT16, row-major."""
-    word = re.sub(r"^(ttnn\.)?(\w+\.)?", "", str(value).strip().lower()).replace("-", "_").replace(" ", "_")
-    for ending in endings:
-        word = word.removesuffix(ending)
-    if word not in known:
-        raise BadFile(f"{where}: unknown value {value!r}; {closest(word, known)}")
-    return word
-
-
 def _name(name: Any, where: str) -> str:
     if not isinstance(name, str) or not NAME.fullmatch(name) or f"${name}" == DEVICE:
         raise BadFile(f"{where}: {name!r} cannot name a tensor; use letters, digits and _, and not 'device'")
@@ -156,16 +170,19 @@ def _name(name: Any, where: str) -> str:
 
 def _memory(value: Any, where: str) -> Memory:
     if not isinstance(value, dict):
-        return _word(value, where, ("dram", "l1", *OFF_DEVICE), "_memory_config")
+        return word(value, where, MEMORIES)
     words = {
         "sharded": ("height", "width", "block"),
         "orientation": ("row_major", "col_major"),
         "buffer": ("l1", "dram"),
     }
-    spelt = {key: _word(value[key], f"{where}.{key}", words[key], "_sharded") for key in words if key in value}
+    spelt = {key: word(value[key], f"{where}.{key}", words[key]) for key in words if key in value}
     spec = _struct(value | spelt, where, Sharded)
     if not all(0 < size < 2**31 for size in (*spec.grid, *spec.shard)):
         raise BadFile(f"{where}: grid and shard sizes must be at least 1 and fit 31 bits")
+    if not LARGEST_GRID.holds(spec):
+        most = list(LARGEST_GRID.limit(spec.buffer))
+        raise BadFile(f"{where}.grid: no chip has {list(spec.grid)} in {spec.buffer}; [x, y] is at most {most}")
     return spec
 
 
@@ -173,7 +190,7 @@ def _values(value: Any, where: str) -> Any:
     if isinstance(value, str):
         value = {"pattern": value}
     if isinstance(value, dict):
-        spec = _struct(value | {"pattern": _word(value.get("pattern", "ramp"), where, PATTERNS)}, where, Values)
+        spec = _struct(value | {"pattern": word(value.get("pattern", "ramp"), where, PATTERNS)}, where, Values)
         limits = [limit for limit in (spec.low, spec.high) if limit is not None]
         if not 0 <= spec.seed < 2**32 or not all(abs(limit) < 2**62 for limit in limits) or limits != sorted(limits):
             raise BadFile(f"{where}: seed must fit 32 bits, and low and high be finite and in order")
@@ -188,8 +205,8 @@ def _values(value: Any, where: str) -> Any:
 def _tensor(value: Any, where: str) -> Tensor:
     table = dict(_table(value, where, Tensor.__struct_fields__))
     if "dtype" in table:
-        table["dtype"] = _word(table["dtype"], f"{where}.dtype", FORMATS)
-    table["layout"] = _word(table.get("layout", "tile"), f"{where}.layout", LAYOUT_CONSTANTS, "_layout")
+        table["dtype"] = word(table["dtype"], f"{where}.dtype", FORMATS)
+    table["layout"] = word(table.get("layout", "tile"), f"{where}.layout", LAYOUT_CONSTANTS)
     table["memory"] = _memory(table.get("memory", "dram"), f"{where}.memory")
     table["values"] = _values(table.get("values", "ramp"), f"{where}.values")
     tensor = _struct(table, where, Tensor)
@@ -206,7 +223,6 @@ def _tensor(value: Any, where: str) -> Tensor:
                 raise BadFile(
                     f"{where}.{key}: {tensor.dtype} holds whole numbers from {span[0]} to {span[1]}, not {number}"
                 )
-            _argument(number, f"{where}.{key}", ())
     return tensor
 
 
@@ -218,6 +234,8 @@ def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) ->
     if isinstance(value, dict):
         if "config" in value:
             return _config(value, where, depth)
+        if "sharded" in value:
+            return _placed(value, where)
         if len(_table(value, where, ("memory", "compute", COMPLEX, "none", "config"))) != 1:
             raise BadFile(f"{where}: a table argument has one key: memory, compute, complex or none")
         if COMPLEX in value:
@@ -226,16 +244,44 @@ def _argument(value: Any, where: str, names: Collection[str], depth: int = 0) ->
                 raise BadFile(f'{where}.complex: takes the real and the imaginary tensor, as in ["$x", "$y"]')
             return {COMPLEX: tuple(_text(part, where, names) for part in parts)}
         if "memory" in value:
-            memory = _memory(value["memory"], f"{where}.memory")
-            if memory in OFF_DEVICE:
-                raise BadFile(f"{where}.memory: a memory config is dram, l1 or sharded")
-            return Placed(memory)
-        return _struct(value["compute"], f"{where}.compute", Compute) if "compute" in value else None
+            return _placed(value["memory"], f"{where}.memory")
+        return _compute(value["compute"], f"{where}.compute") if "compute" in value else None
     if isinstance(value, str):
         return _text(value, where, names)
-    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) >= 2**63):
+    if not isinstance(value, int | float):
         raise BadFile(f"{where}: takes numbers of up to 64 bits, true, false, strings and lists")
     return value
+
+
+def _placed(value: Any, where: str) -> Placed:
+    return Placed(_memory(value, where) if isinstance(value, dict) else word(value, where, BUFFERS))
+
+
+def _compute(value: Any, where: str) -> Compute:
+    """A fidelity alone, or a table, also under ttnn's names for its keys."""
+    given = value if isinstance(value, dict) else {"fidelity": value}
+    table = {COMPUTE_FIELDS.get(key, key): item for key, item in given.items()}
+    if len(table) < len(given):
+        raise BadFile(f"{where}: a key is given under both of its names")
+    if "fidelity" in table:
+        table["fidelity"] = word(table["fidelity"], f"{where}.fidelity" if given is value else where, FIDELITIES)
+    return _struct(table, where, Compute)
+
+
+def _keyword(key: str, value: Any, where: str, names: Collection[str], depth: int) -> Any:
+    """Some keywords take one kind of thing in every op."""
+    is_table = isinstance(value, dict)
+    if is_table and not value.keys().isdisjoint(("none", "memory" if key not in COMPUTE_KEYS else "compute")):
+        return _argument(value, where, names, depth)
+    if key in ("dtype", "output_dtype", "weights_dtype"):
+        return f"ttnn.{word(value, where, FORMATS)}"
+    if key in ("layout", "output_layout"):
+        return LAYOUT_CONSTANTS[word(value, where, LAYOUT_CONSTANTS)]
+    if key in ("memory_config", "output_mem_config", "output_memory_config"):
+        return _placed(value, where)
+    if key == "device" and value != DEVICE:
+        raise BadFile(f'{where}: write "{DEVICE}" to pass the open device')
+    return _compute(value, where) if key in COMPUTE_KEYS else _argument(value, where, names, depth)
 
 
 def _config(value: Any, where: str, depth: int) -> Config:
@@ -253,7 +299,7 @@ def _arguments(
         if not NAME.fullmatch(key):
             raise BadFile(f"{where}.kwargs: {key!r} cannot name an argument")
     args = _argument(list(given.args), f"{where}.args", names, depth)
-    return args, {key: _argument(item, f"{where}.kwargs.{key}", names, depth) for key, item in given.kwargs.items()}
+    return args, {key: _keyword(key, item, f"{where}.kwargs.{key}", names, depth) for key, item in given.kwargs.items()}
 
 
 def _text(value: str, where: str, names: Collection[str]) -> Any:
@@ -263,17 +309,16 @@ def _text(value: str, where: str, names: Collection[str]) -> Any:
         )
     if value in names:
         raise BadFile(f"{where}: write '${value}' to pass the tensor {value}")
-    last = value.lower().rpartition(".")[2]
-    if last in FORMATS:
-        return f"ttnn.{last}"
+    if constant := spelling.constant(value):
+        return constant
+    if not re.match(r"(?i)(ttnn\.)?buffertype\.", value) and (buffer := meant(value, BUFFERS)):
+        return Placed(buffer)
+    if fidelity := meant(value, FIDELITIES):
+        return f"ttnn.MathFidelity.{fidelity}"
     if not value.lower().startswith("ttnn."):
         return value
-    if last.endswith("_memory_config"):
-        return Placed(_word(value, where, ("dram", "l1"), "_memory_config"))
-    if last.endswith("_layout") or value.lower().startswith("ttnn.layout."):
-        return LAYOUT_CONSTANTS[_word(value, where, LAYOUT_CONSTANTS, "_layout")]
     if value.count(".") < 2 or not CONSTANT.fullmatch(value):
-        raise BadFile(f"{where}: unknown constant {value!r}; {closest(value, [f'ttnn.{name}' for name in FORMATS])}")
+        raise BadFile(f"{where}: unknown constant {value!r}; {closest(value, CONSTANTS)}")
     return value
 
 

@@ -12,6 +12,7 @@ from ttconform.cases.model import HARD_PATTERNS, OUTPUT_KEYS, Bound, Case, Data,
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
+EXTRAS = ("dirty padding", "hard values", "a large tensor", "an earlier call", "dram shards")  # and keywords
 LARGE = 64 * TILE * TILE  # stored elements from which a core may get more than one tile
 
 

@@ -1,18 +1,21 @@
 """The process that runs cases on ttnn. It says what it is about to do, since it may not live to say more."""
 
 import contextlib
+import enum
 import functools
 import math
 import re
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import ttnn
 
-from ttconform.cases import Call, Case, Facts, Grid, Result, Step, Stop, Tensor, Verdict
+from ttconform.cases import Call, Case, Facts, Grid, Memory, Placed, Result, Step, Stop, Tensor, Verdict
+from ttconform.cases.model import leaves
 from ttconform.cases.outcome import OVERHANG
 from ttconform.cases.values import materialise
 from ttconform.devices import convert, errors, guards, screen
@@ -56,7 +59,18 @@ def _drop_stray_locks() -> None:
 
 def _facts(device: Any, grid: Grid) -> Facts:
     docs = {op.python_fully_qualified_name[5:]: op.__doc__ or "" for op in ttnn.query_registered_operations()}
-    return Facts(device.arch().name.lower().partition("_")[0], grid, tuple(convert.DTYPES), docs)
+    spaces = {"": ttnn} | {f"{name}.": value for name, value in vars(ttnn).items() if _is_submodule(value)}
+    enums = {
+        prefix + name: tuple(kind.__members__)
+        for prefix, space in spaces.items()
+        for name, kind in vars(space).items()
+        if isinstance(kind, enum.EnumMeta)
+    }
+    return Facts(device.arch().name.lower().partition("_")[0], grid, tuple(convert.DTYPES), docs, enums)
+
+
+def _is_submodule(value: object) -> bool:
+    return isinstance(value, ModuleType) and value.__name__.startswith("ttnn.")
 
 
 class Run:
@@ -67,16 +81,20 @@ class Run:
         self.live: dict[str, Any] = {}
         self.known: dict[str, Any] = {}  # the values of those tensors whose values can be known
         self.stage = ""
-        self.overhangs = False
+        self.overhangs = self.in_op = False
 
     def all(self, predicted: Sequence[Sequence[Tensor]]) -> Stop | None:
         try:
             for call, results in zip(self.case.calls, predicted, strict=False):
                 self.tell(self._step(call, results))
         except convert.Lacking as error:
-            return Stop(Verdict.UNSUPPORTED, self.stage, "", str(error))
+            return Stop(Verdict.UNSUPPORTED, self.stage, "", str(error), by_op=False)
+        except convert.Unmade as error:
+            return Stop(Verdict.UNCHECKED, self.stage, "", str(error), by_op=False)
         except Exception as error:
-            return errors.from_exception(self.stage, type(error).__name__, str(error))
+            stop = errors.from_exception(self.stage, type(error).__name__, str(error))
+            stop.by_op = self.in_op and isinstance(error, errors.REFUSALS) and not errors.UNBOUND.search(stop.condition)
+            return stop
         finally:
             # Or a kernel that is still queued would fail the next case.
             self._synchronise()
@@ -84,7 +102,7 @@ class Run:
         return None
 
     def _enter(self, stage: str) -> None:
-        self.stage = stage
+        self.stage, self.in_op = stage, False
         self.tell(stage)
 
     def _synchronise(self) -> None:
@@ -99,9 +117,13 @@ class Run:
                 self._upload(name, self.case.tensors[name], step)
         self._enter("call")
         function = convert.lookup(call.op)
+        for leaf in leaves((call.args, call.kwargs)):
+            if isinstance(leaf, Placed):
+                self._check_grid(leaf.memory, "its memory config")
         args = convert.argument(call.args, self.live, self.device)
         kwargs = {key: convert.argument(value, self.live, self.device) for key, value in call.kwargs.items()}
         placed = guards.place(predicted, self.device, self.grid) if self.mode == "real" else []
+        self.in_op = True
         returned = function(*args, **kwargs)
         self._synchronise()
 
@@ -125,9 +147,13 @@ class Run:
                 self.known[call.result] = step.results[0].values
         return step
 
+    def _check_grid(self, memory: Memory, whose: str) -> None:
+        if not isinstance(memory, str) and not self.grid.holds(memory):
+            most = list(self.grid.limit(memory.buffer))
+            raise convert.Lacking(f"the shard grid of {whose}, {list(memory.grid)}, is larger than this chip's {most}")
+
     def _upload(self, name: str, tensor: Tensor, step: Step) -> None:
-        if tensor.on_device and not self.grid.holds(tensor.memory):
-            raise convert.Lacking(f"the shard grid of {name} is larger than this chip's")
+        self._check_grid(tensor.memory, name)
         if self.mode == "screen" and tensor.on_device:
             self.live[name] = screen.allocate(tensor, self.device)
             return

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import re
 from typing import Any
 
 import torch
@@ -19,6 +20,10 @@ CONSTANTS |= {constant: LAYOUTS[name] for name, constant in LAYOUT_CONSTANTS.ite
 
 class Lacking(Exception):
     """The case names something that this ttnn does not have."""
+
+
+class Unmade(Exception):
+    """An argument cannot be made from what the case says of it."""
 
 
 def lookup(name: str) -> Any:
@@ -57,7 +62,13 @@ def argument(value: Any, live: dict[str, Any], device: Any) -> Any:
         return memory_config(value.memory)
     if isinstance(value, Config):
         kwargs = {key: argument(item, live, device) for key, item in value.kwargs.items()}
-        return lookup(value.config)(*argument(value.args, live, device), **kwargs)
+        try:
+            return lookup(value.config)(*argument(value.args, live, device), **kwargs)
+        except TypeError as error:
+            takes = " or ".join(re.findall(r"\d\. __init__\(self,? ?(.*)\) -> ", str(error))[:3])
+            raise Unmade(
+                f"ttnn.{value.config} does not take these arguments" + f", but {takes}" * bool(takes)
+            ) from None
     if isinstance(value, Compute):
         return ttnn.WormholeComputeKernelConfig(
             math_fidelity=getattr(ttnn.MathFidelity, value.fidelity),

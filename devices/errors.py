@@ -14,6 +14,9 @@ MACHINE = re.compile(
 )
 BUILD_FAILED = re.compile(r"build failed|Failed to generate binaries|(compile|link) failure")
 DAMAGED_BINARY = re.compile(r"tt_elffile|\.elf: ")
+UNBOUND = re.compile(r"^TypeError: |bad_cast")  # in a condition: the arguments did not fit the binding
+# With these an op turns a call down. Any other exception is one of Python over how it was called.
+REFUSALS = (RuntimeError, ValueError, LookupError, AssertionError, ArithmeticError)
 SIMULATOR_STOP = re.compile(r"ERROR: (\w+): (.*)")
 BLAMES_SOFTWARE = ("UndefinedBehavior", "UnpredictableValueUsed", "NonContractualBehavior")
 BLAMES_MACHINE = ("SystemError", "ConfigurationError")

@@ -5,6 +5,7 @@ import importlib
 import os
 import runpy
 import sys
+import traceback
 from collections.abc import Sequence
 
 COMMANDS = {
@@ -64,6 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_USAGE if isinstance(error, BadFile) else BROKEN
     except KeyboardInterrupt:
         return 130
+    except Exception:  # Python's own exit code for it would be that of a fault
+        traceback.print_exc()
+        return BROKEN
 
 
 def _declare(path: str) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
@@ -13,14 +14,16 @@ from hypothesis import strategies as st
 
 from ttconform.cases import Bound, Call, Case, Tensor
 from ttconform.cases.model import OUTPUT_KEYS
+from ttconform.cases.reading import COMPUTE_KEYS as COMPUTE_KEYS
+from ttconform.drawing import stream
 from ttconform.oracles import Model
 
 Draw = Callable[[st.DrawFn], Any]
 Rule = str | Callable[[Bound], "str | Sequence[str | None] | None"] | None
+EXAMPLES = 20
 INPUT = "input"  # as a rule: the same as the first tensor's
 
 # Keyword arguments that say where and how a result is made, not what it is. A reference never sees them.
-COMPUTE_KEYS = ("compute_kernel_config", "compute_config")
 PLACEMENT = ("memory_config", "dtype", "use_multicore", *OUTPUT_KEYS, *COMPUTE_KEYS)
 
 
@@ -100,6 +103,12 @@ def explore(strategy: st.SearchStrategy[Case]) -> Exploration:
 def op(reference: Callable[..., Any], *, within: Model, name: str | None = None, **rules: Any) -> Callable[[Draw], Op]:
     """Declare the op that a function `test_<op>(draw)` draws arguments for. `rules` are the other fields of Op."""
     return lambda draw: Op(name or draw.__name__.removeprefix("test_"), draw, reference, within, **rules)
+
+
+@functools.cache
+def examples(op: Op) -> list[Case]:
+    """Some of its valid calls, to learn what it takes."""
+    return list(itertools.islice(stream(st.composite(lambda draw: op.case(op.draw(draw)))(), op.name), EXAMPLES))
 
 
 @functools.cache

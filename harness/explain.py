@@ -13,7 +13,7 @@ from ttconform.cases.sharding import kind
 from ttconform.plan import is_valid, plan, traits
 from ttconform.reports import wording
 from ttconform.reports.misses import where
-from ttconform.shrink import Shrinker
+from ttconform.shrink import BROKEN, Shrinker
 
 NOUNS = {"dtype": "{}", "layout": "{} layout", "memory": "{} memory", "edge": "{} tile edges", "rank": "rank {}"}
 SIZES = 12  # other sizes that the screen is shown
@@ -22,6 +22,14 @@ CLEAR = (Verdict.PASS, Verdict.UNCHECKED)
 
 def explain(case: Case, judgement: Judgement, shrinker: Shrinker) -> tuple[Scope, str]:
     """The scope in which the fault was seen, and the same in words."""
+    scope, matters = Scope.around(traits(case, judgement.call)), ""
+    with shrinker.guarded():
+        scope, matters = _explain(case, judgement, shrinker)
+    note = f"a case near this one could not be judged ({shrinker.mishap[:200]})" * bool(shrinker.mishap)
+    return scope, "  ".join(filter(None, [matters, wording.matters({"note": note})]))
+
+
+def _explain(case: Case, judgement: Judgement, shrinker: Shrinker) -> tuple[Scope, str]:
     trials = Trials(case, judgement, shrinker)
     needs, free = [], []
     for axis in (*NOUNS, "values"):
@@ -90,8 +98,13 @@ class Trials:
         return shown, passes, all(map(self._is_telling, found.values()))
 
     def run(self, others: Iterable[Case]) -> dict[Case, Judgement | None]:
-        """None for a case that there was no time for."""
-        return {other: self._judged(other) for other in variations.usable(self.case, others, self.shrinker.bench.facts)}
+        """None for a case that there was no time for, or that cannot be judged."""
+        found: dict[Case, Judgement | None] = {}
+        for other in variations.usable(self.case, others, self.shrinker.bench.facts):
+            found[other] = None
+            with self.shrinker.guarded():
+                found[other] = None if (judgement := self._judged(other)) is BROKEN else judgement
+        return found
 
     def clear(self) -> dict[Case, Judgement]:
         """Every case so far that lacks the fault, the shrinker's too."""

@@ -1,15 +1,27 @@
 """The regression files of a run, and which faults they excuse."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.version import Version
 
+from ttconform import vetting
+from ttconform.bench import Bench
 from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Stack, Symptom, Verdict, reading
 from ttconform.declaration import declared
-from ttconform.plan import Miscalled, plan, traits
+from ttconform.plan import Miscalled, check_size, plan, traits
+from ttconform.stops import UNMADE
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Miscalled, reading.BadFile) as error:
+        raise reading.BadFile(f"{path}: {'calls: ' * isinstance(error, Miscalled)}{error}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +33,22 @@ class File:
     @classmethod
     def read(cls, path: Path) -> "File":
         text, record = reading.read(path, declared())
+        with _blaming(path):
+            vetting.history(record)
         return cls(path.resolve(), text, record)
 
-    def checked(self) -> "File":
-        """Raises BadFile if an op does not take the arguments that the file gives it."""
-        try:
-            plan(self.record.case)
-        except Miscalled as error:
-            raise reading.BadFile(f"{self.path}: calls: {error}") from None
+    def checked(self, bench: Bench | None = None) -> "File":
+        """Raises BadFile if an op does not take the arguments that the file gives it.
+
+        A file that records a fault has run somewhere, so what this ttnn lacks for it is no mistake.
+        """
+        case = self.record.case
+        with _blaming(self.path):
+            if bench and not self.record.seen:
+                vetting.calls(case, bench)
+            else:
+                check_size(case)
+                plan(case)
         return self
 
     @property
@@ -63,6 +83,8 @@ class File:
 
 def is_clear(record: CaseFile, judgement: Judgement) -> bool:
     """The replay was judged and showed no fault."""
+    if judgement.symptom.check == UNMADE:
+        return False
     if judgement.verdict is Verdict.UNCHECKED:
         return record.seen is not None and record.seen.dry
     return judgement.verdict.is_judged and not judgement.verdict.is_fault

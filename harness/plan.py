@@ -1,9 +1,10 @@
 """What each call of a case should give, worked out without a device."""
 
 import functools
+import math
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,11 @@ INDICES = "index values in range"
 
 class Miscalled(Exception):
     """The op's reference does not take these arguments at all."""
+
+
+class TooLarge(Miscalled):
+    def __init__(self, op: str) -> None:
+        super().__init__(f"the result of {op} is past the limit of {MOST_ELEMENTS} stored elements")
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,35 @@ class Planned:
 @functools.lru_cache(maxsize=256)
 def plan(case: Case) -> tuple[Planned, ...]:
     """One entry for each call, up to the first invalid one."""
-    specs, values = dict(case.tensors), {name: _blank(tensor) for name, tensor in case.tensors.items()}
+    try:
+        return _plan(case, _blank)
+    except Miscalled:
+        raise
+    except Exception as error:
+        told = f"{type(error).__name__}: {_first_line(error)}"
+        raise Miscalled(f"the declaration of {case.calls[-1].op} fails on these arguments: {told}") from error
+
+
+def check_size(case: Case) -> None:
+    """Raises TooLarge before a reference has filled the memory, by running it on shapes alone."""
+    given = leaves([(call.args, call.kwargs) for call in case.calls])
+    factors = [max(abs(n), 1 / abs(n)) * 2 for n in given if isinstance(n, int | float) and n]
+    sizes = sorted(max(tensor.volume, 1) for tensor in case.tensors.values())[-2:]  # as in a product
+    if sum(map(math.log2, factors + sizes)) + len(case.calls) < math.log2(MOST_ELEMENTS):
+        return
+    try:
+        with torch.device("meta"):
+            _plan(case, lambda tensor: widened(torch.empty(tensor.shape), tensor.dtype))
+    except TooLarge:
+        raise
+    except Exception:  # it needs values, so only running it can tell
+        return
+
+
+def _plan(case: Case, blank: Callable[[Tensor], torch.Tensor]) -> tuple[Planned, ...]:
+    specs, values = dict(case.tensors), {name: blank(tensor) for name, tensor in case.tensors.items()}
     planned: list[Planned] = []
+    kept = 0  # elements of the results that later calls may use
     for written in case.calls:
         op = declared()[written.op]
         try:
@@ -63,15 +96,19 @@ def plan(case: Case) -> tuple[Planned, ...]:
                 raise ValueError("a tensor of the result's shape to write into")
         except (TypeError, AttributeError, NotImplementedError, OverflowError) as error:
             raise Miscalled(f"{call.op} does not take these arguments: {_first_line(error)}") from error
-        except (RuntimeError, IndexError, ValueError) as error:
+        except (RuntimeError, IndexError, ValueError, MemoryError) as error:
+            if _is_unallocated(error, call):
+                raise TooLarge(call.op) from None
             kind = "a dimension in range" if isinstance(error, IndexError) else "arguments that torch takes"
             if re.search("index (.* )?out of (bounds|range)", str(error)):
                 kind = INDICES
             own = type(error) is ValueError
             return (*planned, Planned(op, bound, (), str(error) if own else kind, "" if own else _first_line(error)))
-        if sum(answer.numel() for answer in answers) > MOST_ELEMENTS:
-            raise Miscalled(f"the result of {call.op} is past the limit of {MOST_ELEMENTS} elements")
         results = tuple(result_spec(op, bound, tuple(answer.shape), index) for index, answer in enumerate(answers))
+        stored = sum(math.prod(result.plane) for result in results)
+        if kept + stored > MOST_ELEMENTS:
+            raise TooLarge(call.op)
+        kept += stored * bool(call.result)
         planned.append(Planned(op, bound, results))
         if call.result and results:
             specs[call.result], values[call.result] = results[0], widened(answers[0], results[0].dtype)
@@ -155,6 +192,13 @@ def _blank(tensor: Tensor) -> torch.Tensor:
     if FORMATS[tensor.dtype].range:
         return widened(materialise(tensor), tensor.dtype)
     return torch.zeros((), dtype=torch.float64).expand(tensor.shape)
+
+
+def _is_unallocated(error: Exception, call: Call) -> bool:
+    """A size that is negative overflows too, and that is an invalid call."""
+    if re.search("size calculation overflowed|multiplication overflow", str(error)):
+        return all(leaf >= 0 for leaf in leaves((call.args, call.kwargs)) if type(leaf) is int)
+    return isinstance(error, MemoryError) or bool(re.search("can't allocate memory|bad_alloc", str(error)))
 
 
 def _first_line(error: Exception) -> str:

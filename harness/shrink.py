@@ -1,13 +1,15 @@
 """Shrinking: the smallest case that still has a symptom, for as few compiles as can be."""
 
+import contextlib
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from ttconform import reduce
 from ttconform.bench import Bench
 from ttconform.cases import TILE, Case, Judgement, Symptom, Tensor, Values, Verdict
 from ttconform.cases.sharding import shard_counts
 from ttconform.cases.values import materialise
+from ttconform.devices import DeviceError
 from ttconform.neighbours import inputs
 from ttconform.plan import plan, traits
 from ttconform.promises import excluded_by_op
@@ -18,6 +20,7 @@ DEVICE_RUNS = 60
 TINY = 4  # elements
 DEATHS = 40  # on the screen, where each costs a new process
 HANGS = {"card": 4, "sim": 28, "dry": 28}  # on a card each costs a reset
+BROKEN = Judgement(Symptom(Verdict.DEVICE_ERROR, ""))  # of a case on which an op's declaration raises
 
 
 class Shrinker:
@@ -30,9 +33,20 @@ class Shrinker:
         self.on_device: dict[Case, Judgement] = {}
         self.on_screen: dict[Case, tuple[Judgement, tuple[str, ...]]] = {}
         self.by_screen = False  # the screen shows the symptom, and the device has agreed so far
+        self.mishap = ""  # the first exception that `guarded` met
         self._likenesses: dict[Case, object] = {}
         self._hangs = self._deaths = 0
         self._isolated = False  # traces of earlier runs have misled the descent, so each run gets a new process
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """A reference, a model or a rule may raise on a case that its author never drew. That costs the case alone."""
+        try:
+            yield
+        except DeviceError:
+            raise
+        except Exception as error:
+            self.mishap = self.mishap or f"{type(error).__name__}: {error}"
 
     def begin(self, case: Case, judgement: Judgement) -> None:
         self.on_device[case] = judgement
@@ -46,12 +60,13 @@ class Shrinker:
         if self.by_screen and (confirmed := self.from_screen(case)):
             return confirmed
         path = [case]
-        for smaller in self._on_device(path):
-            path.append(smaller)
-            if enough(smaller, self.on_device[smaller]):
-                return smaller, self.on_device[smaller]
+        with self.guarded():
+            for smaller in self._on_device(path):
+                path.append(smaller)
+                if enough(smaller, self.on_device[smaller]):
+                    return smaller, self.on_device[smaller]
         # Earlier runs leave traces in a process, so only a new one can vouch for the result.
-        checked = ((smaller, self.bench.alone(smaller)) for smaller in reversed(path[1:]))
+        checked = ((smaller, self._alone(smaller)) for smaller in reversed(path[1:]))
         least = next((pair for pair in checked if pair[1].symptom == self.symptom), (case, judgement))
         if least[0] == path[-1] or self._isolated:
             return least
@@ -61,8 +76,11 @@ class Shrinker:
     def from_screen(self, case: Case) -> tuple[Case, Judgement] | None:
         """The smallest form of a fault that the screen shows, if the device shows it too."""
         self.by_screen = True
-        least = [case, *self._descend(case, reduce.EVERYTHING, self._shows_on_screen)][-1]
-        self.by_screen = self.bench.alone(least).symptom == self.symptom
+        least = case
+        with self.guarded():
+            for smaller in self._descend(case, reduce.EVERYTHING, self._shows_on_screen):
+                least = smaller
+        self.by_screen = self._alone(least).symptom == self.symptom
         return (least, self._screen(least)[0]) if self.by_screen else None
 
     def judgement(self, case: Case) -> Judgement:
@@ -72,7 +90,9 @@ class Shrinker:
         if case not in self.on_device:
             if self._isolated:
                 self.bench.device.restart()
-            self.on_device[case] = self.bench.run(case, forget=True)
+            self.on_device[case] = BROKEN
+            with self.guarded():
+                self.on_device[case] = self.bench.run(case, forget=True)
             self._hangs += self.on_device[case].verdict is Verdict.HANG
         return self.on_device[case]
 
@@ -86,6 +106,11 @@ class Shrinker:
         screened = {case: judgement for case, (judgement, _) in self.on_screen.items() if self.by_screen}
         return {case: found for case, found in (screened | self.on_device).items() if found.symptom == self.symptom}
 
+    def _alone(self, case: Case) -> Judgement:
+        with self.guarded():
+            return self.bench.alone(case)
+        return BROKEN
+
     def _on_device(self, path: list[Case]) -> Iterable[Case]:
         """Each stage starts from the end of `path`, which the caller extends."""
         yield from self._descend(path[-1], (reduce.fewer_calls, reduce.plainer_values), self._shows)
@@ -98,9 +123,13 @@ class Shrinker:
     def _descend(self, case: Case, moves: tuple[reduce.Move, ...], holds: Callable[[Case], bool]) -> Iterable[Case]:
         """A documented call stays one, and a tensor keeps a dimension: that makes the better report."""
         kept = [quality for quality in (self._is_promised, _has_no_scalar) if quality(case)]
-        return reduce.descend(
-            case, moves, lambda c: all(quality(c) for quality in kept) and holds(c), self.bench.facts.grid
-        )
+
+        def is_better(other: Case) -> bool:
+            with self.guarded():
+                return all(quality(other) for quality in kept) and holds(other)
+            return False
+
+        return reduce.descend(case, moves, is_better, self.bench.facts.grid)
 
     def _is_promised(self, case: Case) -> bool:
         docs, valid = self.bench.facts.docs, [step for step in plan(case) if not step.invalid]
@@ -141,7 +170,9 @@ class Shrinker:
 
     def _screen(self, case: Case) -> tuple[Judgement, tuple[str, ...]]:
         if case not in self.on_screen:
-            self.on_screen[case] = self.bench.screened(case)
+            self.on_screen[case] = BROKEN, ()
+            with self.guarded():
+                self.on_screen[case] = self.bench.screened(case)
             self._deaths += self.on_screen[case][0].verdict in (Verdict.CRASH, Verdict.HANG)
         return self.on_screen[case]
 
@@ -165,7 +196,9 @@ class Shrinker:
         """A case that lacked the symptom is the same but for larger sizes, so this one is not worth a compile."""
         if reduce.elements(case) <= TINY:
             return False  # the last steps decide what the report shows
-        sound = (other for other, found in self.on_device.items() if found.symptom != self.symptom)
+        sound = (
+            other for other, found in self.on_device.items() if found.symptom not in (self.symptom, BROKEN.symptom)
+        )
         return any(self._likeness(other) == self._likeness(case) and _covers(other, case) for other in sound)
 
     def _likeness(self, case: Case) -> object:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ttconform import neighbours, variations
-from ttconform.cases import Case, Facts
+from ttconform.bench import Bench
+from ttconform.cases import Case
 from ttconform.cases.reading import BadFile
 from ttconform.known import File
 from ttconform.settings import Settings
@@ -26,10 +27,10 @@ def files(starts: tuple[str, ...]) -> list[File]:
     return found
 
 
-def cases(op: str, facts: Facts, settings: Settings) -> Iterator[Case]:
+def cases(op: str, bench: Bench, settings: Settings) -> Iterator[Case]:
     """Every given case of the op, then a neighbour of each in turn, so that a budget is shared among them."""
-    given = list(dict.fromkeys(file.checked().record.case for file in files(settings.starts) if file.op == op))
-    near = [itertools.islice(variations.usable(case, _around(case), facts), NEIGHBOURS) for case in given]
+    given = list(dict.fromkeys(file.checked(bench).record.case for file in files(settings.starts) if file.op == op))
+    near = [itertools.islice(variations.usable(case, _around(case), bench.facts), NEIGHBOURS) for case in given]
     yield from given
     seen = set(given)
     for case in _in_turn(near):

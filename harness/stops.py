@@ -5,11 +5,16 @@ from ttconform.cases import Bound, Judgement, Stop, Symptom, Verdict
 from ttconform.plan import Planned
 
 UPLOAD = "to_device"  # the op that is blamed when a tensor does not reach the device
+UNMADE = "call not made"  # as a check: the op never got its arguments, so the verdict says nothing of it
 
 
 def stopped(stop: Stop, planned: Planned, bound: Bound, doc: str, chip: str) -> Judgement:
     name, verdict, text = planned.op.name, stop.verdict, stop.text
     stage, _, tensor = stop.stage.partition(" ") if stop.stage.startswith("upload") else (stop.stage, "", "")
+    is_lacking = verdict in (Verdict.UNSUPPORTED, Verdict.UNCHECKED)
+    if not stop.by_op and (is_lacking or (planned.invalid and stage == "call" and verdict is Verdict.REFUSED)):
+        text = text if is_lacking else f"an invalid call, but what raised was not the op: {text}"
+        return Judgement(Symptom(verdict if is_lacking else Verdict.UNCHECKED, name, UNMADE, stop.condition), text)
     if tensor:
         name, text = UPLOAD, f"the upload of {tensor} fails: {text}"
         special = any(spec.dtype in promises.SPECIAL_DTYPES for spec in bound.tensors)

@@ -1,7 +1,5 @@
 """From the tracer's log to case files, and a count of the calls that none can hold."""
 
-import functools
-import itertools
 import json
 from collections import Counter
 from collections.abc import Iterable
@@ -9,16 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import tomlkit
-from hypothesis import strategies as st
 
 from ttconform import plan as planning
 from ttconform.cases import FORMATS, Case, CaseFile, Tensor, Values, reading
-from ttconform.declaration import declared
+from ttconform.declaration import declared, examples
 from ttconform.devices import errors
-from ttconform.drawing import stream
 from ttconform.reports import wording
-
-EXAMPLES = 20  # drawn from an op's declaration, to learn which values it is defined on
 
 
 @dataclass
@@ -118,18 +112,12 @@ def _as_declared(case: Case) -> Case:
 
 def _filled(case: Case) -> Case:
     """Values are not traced. Floats get noise, within the range that the op's own cases keep to."""
-    examples = (tensors for tensors in _examples(case.calls[0].op) if len(tensors) == len(case.tensors))
+    drawn = examples(declared()[case.calls[0].op])
+    alike = (other.tensors.values() for other in drawn if len(other.tensors) == len(case.tensors))
     filled: dict[str, Tensor] = {}
-    for (name, tensor), like in zip(case.tensors.items(), next(examples, case.tensors.values()), strict=True):
+    for (name, tensor), like in zip(case.tensors.items(), next(alike, case.tensors.values()), strict=True):
         if not FORMATS[tensor.dtype].range:
             limits = like.values if isinstance(like.values, Values) else Values()
             low, high = (None if limit is None else float(limit) for limit in (limits.low, limits.high))
             filled[name] = tensor.but(values=Values("noise", len(filled), low, high, limits.whole))
     return case.with_tensors(filled)
-
-
-@functools.cache
-def _examples(name: str) -> list[list[Tensor]]:
-    op = declared()[name]
-    drawn = itertools.islice(stream(st.composite(lambda draw: op.case(op.draw(draw)))(), name), EXAMPLES)
-    return [list(case.tensors.values()) for case in drawn]

@@ -57,7 +57,7 @@ class Acceptor:
         bench = self.bench()
         from ttconform.known import File
 
-        file = File.read(path).checked()
+        file = File.read(path).checked(bench)
         if not file.record.seen:
             return "it records no fault"
         judgement = bench.alone(file.record.case)
@@ -74,7 +74,7 @@ class Acceptor:
         from ttconform.diagnosis import diagnosed
         from ttconform.known import File
 
-        case = File.read(path).checked().record.case
+        case = File.read(path).checked(bench).record.case
         judgement = bench.alone(case)
         if not judgement.verdict.is_fault:
             return f"there is no fault to accept: it is {judgement.verdict} on {bench.stack}"

@@ -33,7 +33,7 @@ def main(given: argparse.Namespace) -> int:
     from ttconform.plan import plan
     from ttconform.scripting import script_of
 
-    record = File.read(given.file).checked().record
+    record = File.read(given.file).checked(bench).record
     if runs:
         judgement = bench.alone(record.case)
         if judgement.verdict.is_fault:

@@ -39,16 +39,19 @@ def _replay(paths: list[Path], given: argparse.Namespace) -> set[int]:
     codes, bench = set[int](), None
     for path in paths:
         try:
-            file = File.read(path).checked()
+            file = File.read(path)
+            bench = bench or open_bench(given)
+            judgement = bench.alone(file.checked(bench).record.case)
         except reading.BadFile as error:
             cli.complain(error)
             codes.add(cli.BAD_USAGE)
             continue
-        try:
-            bench = bench or open_bench(given)
-            judgement = bench.alone(file.record.case)
         except DeviceError as error:
             judgement = Judgement(Symptom(Verdict.DEVICE_ERROR, file.op), str(error))
+        except Exception as error:  # Python's own exit code for it would be that of a fault
+            cli.complain(f"{path}: it cannot be judged, since the harness fails on it: {type(error).__name__}: {error}")
+            codes.add(cli.NOT_JUDGED)
+            continue
         codes.add(
             cli.FAULT if judgement.verdict.is_fault else 0 if is_clear(file.record, judgement) else cli.NOT_JUDGED
         )

@@ -22,7 +22,7 @@ def main(given: argparse.Namespace) -> int:
     from ttconform.scripting import script_of
 
     try:
-        print(script_of(File.read(given.file).checked().record, bench), end="")
+        print(script_of(File.read(given.file).checked(bench).record, bench), end="")
     except Unquotable as error:
         raise reading.BadFile(f"{given.file}: there is no script: {error}") from None
     return 0

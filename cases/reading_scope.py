@@ -1,0 +1,59 @@
+"""A scope as a file gives it. An entry that no call can have would excuse nothing, and in silence."""
+
+from typing import Any
+
+from ttconform.cases.dtypes import FORMATS
+from ttconform.cases.model import LAYOUT_CONSTANTS, OUTPUT_KEYS
+from ttconform.cases.scope import EXTRAS, USUAL_RANK, Scope
+from ttconform.cases.spelling import MEMORIES, BadFile, closest, meant, word
+
+ENTRIES = {
+    "dtype": tuple(FORMATS),
+    "layout": tuple(LAYOUT_CONSTANTS),
+    "memory": (*MEMORIES, "height", "width", "block"),
+    "edge": ("aligned", "ragged", "empty"),
+    "rank": ("0", "1", USUAL_RANK, "5-8"),
+}
+ALONE = ("dram", "aligned", "empty", USUAL_RANK)  # a call that has one of these has no other on that axis
+RANKS = {USUAL_RANK: {"2", "3", "4"}, "5-8": {"5", "6", "7", "8"}}
+
+
+def scope(table: dict[str, Any], where: str) -> Scope:
+    fields = {}
+    for key, value in table.items():
+        given, place = value if isinstance(value, list) else [value], f"{where}.{key}"
+        if key == "needs":
+            fields[key] = tuple(_need(need, place) for need in given)
+        elif not given:
+            raise BadFile(f"{place}: an empty list takes no call; leave the key out to take any")
+        else:
+            entries = _ranks([str(entry) for entry in given], place) if key == "rank" else given
+            fields[key] = tuple(_entry(entry, place, ENTRIES[key]) for entry in entries)
+    return Scope(**fields)
+
+
+def _entry(entry: object, where: str, known: tuple[str, ...]) -> str:
+    """The empty one is that of a call with no tensor."""
+    parts = [word(part, where, known) for part in str(entry).split("+")] if entry != "" else []
+    if len(set(parts)) > 1 and (alone := next((part for part in parts if part in ALONE), None)):
+        raise BadFile(f"{where}: no call has {entry!r}, since {alone!r} means that it has no other; list them apart")
+    return "+".join(parts)
+
+
+def _ranks(entries: list[str], where: str) -> list[str]:
+    """A part of a class would excuse the rest of it too."""
+    for name, members in RANKS.items():
+        if members <= set(entries):
+            entries = [entry for entry in entries if entry not in members] + [name]
+        elif part := sorted(members & set(entries)):
+            raise BadFile(f'{where}: rank {part[0]} counts only as "{name}"; use one of {", ".join(ENTRIES["rank"])}')
+    return entries
+
+
+def _need(need: object, where: str) -> str:
+    """Which keywords there are is for the ops to say."""
+    if extra := meant(need, EXTRAS):
+        return extra
+    if not isinstance(need, str) or not need.isidentifier():
+        raise BadFile(f"{where}: unknown value {need!r}; {closest(need, EXTRAS)}, or a keyword argument's name")
+    return "output_tensor" if need in OUTPUT_KEYS else need
