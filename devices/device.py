@@ -35,6 +35,7 @@ class Device:
         self.target = target
         self.mode = "screen" if screen else "dry" if target.kind == "dry" else "real"
         self.history: list[Case] = []  # the cases that the current process has run
+        self.said: dict[Verdict, str] = {}  # the latest reason for each verdict that a case stopped with
         self._process: Process | None = None
         self._spare: Process | None = None  # the screen's next, which opens while this one works
         self._lifetime = LIFETIME * (8 if screen else 1)
@@ -81,6 +82,8 @@ class Device:
             stop.verdict = Verdict.DEVICE_ERROR
         if stop and stop.condition.startswith(errors.BUILD) and (full := self._full()):
             stop.verdict, stop.text = Verdict.DEVICE_ERROR, full
+        if stop and not stop.verdict.is_fault:
+            self.said[stop.verdict] = stop.text
         return outcome
 
     def _full(self) -> str:

@@ -48,8 +48,12 @@ class Collecting:
         if is_whole:
             self._add(items, self._suites(session))
         self._add(items, self._files(session, items, is_whole))
+        if absent := self._absent(items):
+            items.clear()
+            raise pytest.UsageError(f"--tt-op: {absent[0]} is not among the tests that were named")
         self._drop(items, self._unchosen(items))
         yield
+        self.runner.tell(messages.Chosen(sorted({item.op_name for item in items if isinstance(item, OpItem)})))
         if self.settings.shard:
             self._drop(items, self._of_other_shards(items, *self.settings.shard))
         if self.settings.budget:
@@ -67,6 +71,11 @@ class Collecting:
         except BadFile as error:
             return f"--tt-from: {wording.plain(str(error))}"
         return ""
+
+    def _absent(self, items: list[pytest.Item]) -> list[str]:
+        """--lf leaves out what passed, even before this."""
+        ops = {item.op_name for item in items if isinstance(item, Item)}
+        return [name for name in self.settings.ops if name not in ops and not self.config.getoption("lf", False)]
 
     def _suites(self, session: pytest.Session) -> Iterator[pytest.File]:
         for module in pkgutil.iter_modules([str(SUITES)]):
@@ -112,8 +121,9 @@ class Collecting:
             chosen = ops - (shipped - set(QUICK_OPS))
             self.runner.tell(messages.LeftOut(sorted(ops - chosen)))
         others = [item for item in items if isinstance(item, Item) and item.op_name not in ("", *chosen) and chosen]
-        # A file of the user's that is not accepted fails every run, so `quick` leaves none of those out.
-        return [item for item in others if self.settings.ops or not (isinstance(item, FileItem) and item.is_open)]
+        # `quick` leaves out no file of the user's, and none that fails every run.
+        kept = {item for item in others if isinstance(item, FileItem) and (item.is_own or item.is_open)}
+        return [item for item in others if self.settings.ops or item not in kept]
 
     def _of_other_shards(self, items: list[pytest.Item], shard: int, shards: int) -> list[pytest.Item]:
         """The ops are dealt out in turn, each with its files. A file that only one shard has moves nothing."""

@@ -5,11 +5,11 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
-from ttconform import budget, details, messages, starting
+from ttconform import budget, details, messages, proof, starting
 from ttconform.bench import Bench
 from ttconform.cases import Tally, Verdict
 from ttconform.cases.reading import BadFile
@@ -60,7 +60,7 @@ class Item(pytest.Item):
     def teardown(self) -> None:
         errors, self.runner.errors = self.runner.errors, []
         if errors:
-            pytest.fail("\n".join(f"device error: {wording.plain(error)}" for error in errors), pytrace=False)
+            pytest.fail("\n".join(map(wording.plain, errors)), pytrace=False)
 
     def hand_in(self, tally: Tally, bench: Bench) -> None:
         """At once, and again with the details, for which an interruption may leave no time."""
@@ -85,14 +85,27 @@ class OpItem(Item):
 
     def attempt(self, bench: Bench) -> None:
         if isinstance(self.op, Op) and self.op.name not in bench.facts.docs:
-            pytest.skip(f"ttnn {bench.stack.ttnn} has no ttnn.{self.op.name}")
+            self._untested(f"ttnn {bench.stack.ttnn} has no such op")
+        bench.device.said.clear()
         tally = self._search(bench)
         self.is_unchecked = bench.is_dry and Verdict.UNCHECKED.value in tally.cases
-        self.fail_if_new(tally)
         if not tally.cases:
-            pytest.skip("the time budget ran out before this op")
-        if not {Verdict.PASS, Verdict.UNCHECKED} & set(map(Verdict, tally.cases)) and not tally.findings:
-            pytest.skip(f"no case could be judged: {terminal.counts(tally.cases)}")
+            self._untested(proof.NO_TIME, tally)
+        broken = proof.is_broken(tally, dry=bench.is_dry)
+        if why := proof.lack(tally, bench.device.said, dry=bench.is_dry):
+            self._untested(why, tally, broken=broken)
+        self.fail_if_new(tally)
+        if not proof.sound(tally, dry=bench.is_dry):
+            pytest.xfail("every valid case that was judged has a known fault")
+
+    def _untested(self, why: str, tally: Tally | None = None, *, broken: bool = False) -> NoReturn:
+        runner, name = self.runner, self.op.name
+        runner.tell(messages.Untested(name, why))
+        if broken or proof.is_named(self, name, runner.settings.ops):
+            runner.fail_later(f"{name} was not tested: {why}")
+        if tally:
+            self.fail_if_new(tally)
+        pytest.skip(wording.plain(why))
 
     def _search(self, bench: Bench) -> Tally:
         runner, settings, name = self.runner, self.runner.settings, self.op.name
@@ -101,7 +114,7 @@ class OpItem(Item):
         triage = Triage(bench, runner.known, Path(settings.regressions), Path(settings.out))
         memory = budget.remembered(bench.stack, name) if settings.budget else contextlib.nullcontext(Counter[str]())
         with memory as covered, runner.progress(name) as progress:
-            starts = starting.cases(name, bench.facts, settings)
+            starts = starting.cases(name, bench, settings)
             search: Search = Search(self.op, bench, triage, settings.seed, covered, starts)
             try:
                 search.run(settings.count(bench.stack.device, self.op.effort), expired, progress)
@@ -117,6 +130,13 @@ class FileItem(Item):
         self.file = file
 
     @property
+    def is_own(self) -> bool:
+        """The user's. In a checkout those lie among the shipped ones, and are told from them by not being accepted."""
+        settings, accepted = self.runner.settings, isinstance(self.file, File) and self.file.record.accepted
+        is_shipped = self.path.resolve().is_relative_to(settings.shipped)
+        return not is_shipped or (settings.shipped == settings.regressions and not accepted)
+
+    @property
     def is_open(self) -> bool:
         """It records a fault that nobody has accepted."""
         return isinstance(self.file, File) and self.file.record.seen is not None and not self.file.record.accepted
@@ -124,7 +144,7 @@ class FileItem(Item):
     def attempt(self, bench: Bench) -> None:
         if isinstance(self.file, BadFile):
             raise self.file
-        file, stack = self.file.checked(), bench.stack
+        file, stack = self.file.checked(bench), bench.stack
         if file.excuses_on(stack) and self.runner.has_spent(REPLAYS):
             pytest.skip("the time budget has no room for replaying this known fault")
         case, seen = file.record.case, file.record.seen
@@ -144,6 +164,8 @@ class FileItem(Item):
         told = wording.plain(f"{judgement.verdict}: {judgement.message}")
         if judgement.verdict.is_fault:
             pytest.xfail(f"known fault, {told}")
+        if judgement.verdict is Verdict.DEVICE_ERROR and self.is_own and not file.excuses_on(stack):
+            self.runner.fail_later(f"{self.path.name} was not tested: {told}")
         if not is_clear(file.record, judgement):
             pytest.skip(told)
         if seen and not file.record.accepted and not file.is_fixed(judgement, stack):

@@ -18,6 +18,17 @@ class LeftOut(Tagged):
     ops: list[str]
 
 
+class Chosen(Tagged):
+    """The ops that the run searches, in all of its shards together."""
+
+    ops: list[str]
+
+
+class Untested(Tagged):
+    op: str
+    why: str
+
+
 class Working(Tagged):
     op: str  # none when it is idle
     cases: dict[str, int] = {}
@@ -48,7 +59,7 @@ class Saved(Tagged):
     content: bytes | None
 
 
-Message = Hello | LeftOut | Working | Done | Problem | Leaving | Saved
+Message = Hello | LeftOut | Chosen | Untested | Working | Done | Problem | Leaving | Saved
 
 
 def encode(message: Message) -> bytes:

@@ -1,7 +1,9 @@
 """The pytest plugin. Every pytest run loads it, so it does nothing until a run turns out to be ours."""
 
+import itertools
 import os
 import sys
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,17 +17,46 @@ if TYPE_CHECKING:
 NAME = "ttconform-session"
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("ttconform", "conformance of ttnn (ttconform)")
-    options.add_device(group.addoption)
-    options.add_search(group.addoption)
-    options.add_regressions(group.addoption)
-    group.addoption(
-        "--tt-run",
-        action="store_const",
-        const=True,
-        help="with no path, run the installed suites, as `ttconform run` does",
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, None, None]:
+    """Our options come after the project's own, and only if they are given or --help is, so that none can clash."""
+    known = early_config.known_args_namespace
+    for flag, value in itertools.pairwise(args):
+        if value in known.file_or_dir and _is_value(flag, value):
+            known.file_or_dir.remove(value)  # or pytest takes it for a test, and seeks conftest.py there
+    try:
+        yield
+    finally:
+        flags = _unknown(parser, args)
+        if known.help:
+            flags |= {
+                flag for name in options.FOR_PYTEST if (flag := f"--tt-{name}") in _unknown(parser, [*args, flag])
+            }
+        group = parser.getgroup("ttconform", "conformance of ttnn (ttconform); --ttconform-NAME is --tt-NAME")
+        for flag, name in options.FLAGS.items():
+            if flag in flags:
+                group.addoption(flag, dest=f"ttconform_{name}", **options.FOR_PYTEST[name])
+
+
+def _is_value(flag: str, word: str) -> bool:
+    """A project's option of that name may take no value, and then the word is a test."""
+    if (name := options.FLAGS.get(flag, "run")) == "run":
+        return False
+    own = options.FOR_PYTEST[name]
+    return (
+        own.get("metavar") in ("DIR", "PATH")
+        or word in own.get("choices", ())
+        or not os.path.exists(word.partition("::")[0])
     )
+
+
+def _unknown(parser: pytest.Parser, args: list[str]) -> set[str]:
+    try:
+        return {word.partition("=")[0] for word in parser.parse_known_and_unknown_args(args)[1]}
+    except pytest.UsageError:  # pytest will meet it again, and tell
+        return set()
 
 
 def start(config: pytest.Config) -> "Session":
@@ -34,14 +65,14 @@ def start(config: pytest.Config) -> "Session":
     if not session:
         from ttconform import session as sessions
 
-        if config.option.tt_run and config.args_source is not pytest.Config.ArgsSource.ARGS:
+        if options.given(config.option).tt_run and config.args_source is not pytest.Config.ArgsSource.ARGS:
             config.args = []
         config.pluginmanager.register(session := sessions.Session(config), NAME)
     return session
 
 
 def is_asked_for(config: pytest.Config) -> bool:
-    given = any(getattr(config.option, f"tt_{name}") is not None for name in (*options.DEFAULTS, *options.OTHERS))
+    given = any(value is not None for value in vars(options.given(config.option)).values())
     return not config.option.help and (given or any(arg.startswith("ttconform.") for arg in config.args))
 
 
@@ -50,7 +81,8 @@ def auto_workers(config: pytest.Config) -> int | None:
 
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
         return None
-    return free_boards(options.value(config.option, "device"), options.value(config.option, "chip"))
+    given = options.given(config.option)
+    return free_boards(options.value(given, "device"), options.value(given, "chip"))
 
 
 @pytest.hookimpl(optionalhook=True, tryfirst=True)

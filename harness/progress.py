@@ -6,7 +6,7 @@ import threading
 import time
 
 from ttconform.messages import Working
-from ttconform.reports import terminal
+from ttconform.reports import wording
 
 HEARTBEAT = 60  # seconds
 
@@ -55,5 +55,5 @@ class Progress:
 
 def _status(busy: list[Working]) -> str:
     if len(busy) == 1:
-        return f"{busy[0].op}: {terminal.counts(busy[0].cases)}".removesuffix(": ")
+        return f"{busy[0].op}: {wording.counts(busy[0].cases)}".removesuffix(": ")
     return "; ".join(f"{state.op}: {sum(state.cases.values())} cases" for state in busy)

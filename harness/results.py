@@ -22,12 +22,29 @@ from ttconform.settings import Settings
 CHECKPOINT = 30  # seconds between the reports that a run leaves in case it is killed
 
 
+def record_of(settings: Settings, stack: Stack) -> Record:
+    return Record(
+        stack=stack,
+        seed=settings.seed,
+        profile=settings.profile,
+        cases_each=settings.cases,
+        blind=not settings.known,
+        shard=settings.shard,
+    )
+
+
 class Results:
     def __init__(
-        self, config: pytest.Config, settings: Settings, interrupts: Interrupts, expected: messages.Hello
+        self,
+        config: pytest.Config,
+        settings: Settings,
+        interrupts: Interrupts,
+        expected: messages.Hello,
+        notes: list[str],
     ) -> None:
         self.config, self.settings, self.interrupts, self._notes = config, settings, interrupts, expected.notes
-        self.record = Record(stack=expected.stack, seed=settings.seed, profile=settings.profile, shard=settings.shard)
+        self.record = record_of(settings, expected.stack)
+        self._own_notes = notes
         self._progress = Progress(quiet=config.option.verbose < 0)
         self._tallies: dict[str, Tally | None] = {}
         self._unfinished: dict[str, pytest.TestReport] = {}  # the latest report of each item that has begun
@@ -43,6 +60,10 @@ class Results:
                     self.record.stack, self._notes = message.stack, message.notes
                 case messages.LeftOut():
                     self.record.left_out = message.ops
+                case messages.Chosen():
+                    self.record.chosen = message.ops
+                case messages.Untested():
+                    self.record.untested[message.op] = message.why
                 case messages.Working():
                     self._progress.update(worker, message)
                 case messages.Done():
@@ -55,13 +76,17 @@ class Results:
         reporter, stack = self.config.pluginmanager.get_plugin("terminalreporter"), self.record.stack
         if reporter and self._announced != stack:
             self._announced, triaged = stack, (stack.ttnn, stack.device, stack.chip) in TRIAGED
-            for line in terminal.header(self.record, self._notes, triaged=triaged, blind=not self.settings.known):
+            for line in terminal.header(self.record, [*self._notes, *self._own_notes], triaged=triaged):
                 reporter.write_line(line)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionstart(self) -> Generator[None, None, None]:
         self.announce()
         yield
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.record.failed.append(report.nodeid)
 
     def pytest_collection_finish(self) -> None:
         self.announce()
@@ -128,7 +153,8 @@ class Results:
         if record.problems:
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
         if reporter := self.config.pluginmanager.get_plugin("terminalreporter"):
-            reporter.write_line(terminal.last_line(record, Path(self.settings.out)))
+            for line in terminal.last_lines(record, Path(self.settings.out)):
+                reporter.write_line(line)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         lines = terminal.summary(self.record, verbose=self.config.option.verbose > 0)
@@ -145,6 +171,7 @@ class Results:
                 seconds=round(time.time() - self.settings.started, 1),
                 tallies=[tally for _, tally in sorted(self._tallies.items()) if tally],
                 problems=list(self.record.problems),
+                untested=dict(sorted(self.record.untested.items())),
             )
 
     def _write(self, record: Record) -> str:

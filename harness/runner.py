@@ -38,7 +38,7 @@ class Runner:
     ) -> None:
         self.settings, self.interrupts, self.tell, self.at_home = settings, interrupts, tell, at_home
         self.searches: list[pytest.Item] = []
-        self.errors: list[str] = []  # of the device, during the current item
+        self.errors: list[str] = []  # of the runner, during the current item
         self.failure: DeviceError | None = None  # why there is no device any more
         self._workers = getattr(config, "workerinput", {}).get("workercount", 0)
         self._retired: list[Lease] = []  # held to the end, so that no other worker of this run takes them
@@ -109,8 +109,13 @@ class Runner:
         self.tell(messages.Leaving(began))
 
     def _complain(self, error: DeviceError) -> None:
-        self.errors.append(str(error))
+        self.errors.append(f"device error: {error}")
         self.tell(messages.Problem(str(error)))
+
+    def fail_later(self, problem: str) -> None:
+        """The run goes on, and ends as an error."""
+        self.errors.append(problem)
+        self.tell(messages.Problem(problem))
 
     def has_spent(self, share: float) -> bool:
         allowed = self.settings.budget

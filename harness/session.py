@@ -1,19 +1,23 @@
 """Making a pytest run a ttconform run: which of the plugins each of its processes gets."""
 
+import contextlib
 import gc
 import os
 from collections.abc import Generator
+from pathlib import Path
 
 import psutil
 import pytest
 from msgspec.structs import replace
 
-from ttconform import messages
+from ttconform import folders, messages, options
 from ttconform.cases import Stack
+from ttconform.cases.reading import BadFile
 from ttconform.devices import DeviceError, cache, card, choice, installed, leases
 from ttconform.internals import workers_have_started
 from ttconform.interrupts import Interrupts
-from ttconform.results import Results
+from ttconform.reports import files, job_page
+from ttconform.results import Results, record_of
 from ttconform.runner import Runner
 from ttconform.settings import Settings
 
@@ -29,16 +33,33 @@ class Session:
         config.add_cleanup(self.interrupts.restore)
         # Or Hypothesis leaves a folder wherever the run was started.
         os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache.folder() / "hypothesis"))
-        option = config.option
         try:
             if hasattr(config, "workerinput"):
                 self._as_worker()
-            elif getattr(option, "tx", None) and option.dist != "no" and not option.collectonly:
-                self._as_controller()
             else:
-                self._alone()
+                self._as_reporter()
         except DeviceError as error:
             pytest.exit(f"ttconform: {error}", pytest.ExitCode.INTERNAL_ERROR)
+
+    def _as_reporter(self) -> None:
+        """However it ends, the reports of an earlier run cannot pass for its own."""
+        option, given, folder = self.config.option, options.given(self.config.option), self.config.invocation_params.dir
+        settings = Settings.of(given, folder)
+        if not option.collectonly:
+            junit = [folder / option.xmlpath] if getattr(option, "xmlpath", None) else []
+            files.clear(Path(settings.out), *junit)
+        try:
+            self._notes = [*folders.check(given, folder), *options.lost(option, self.config.invocation_params.args)]
+            if getattr(option, "tx", None) and option.dist != "no" and not option.collectonly:
+                self._as_controller(settings)
+            else:
+                self._alone(settings)
+        except BadFile as error:
+            raise pytest.UsageError(str(error)) from None
+        except DeviceError as error:
+            if not option.collectonly:
+                _report_failure(settings, error)
+            raise
 
     def _as_worker(self) -> None:
         from ttconform.worker import Worker
@@ -48,10 +69,9 @@ class Session:
         at_home = worker.outpost.at_home if worker.outpost else str
         self._run(Runner(self.config, worker.settings, self.interrupts, worker.tell, at_home))
 
-    def _as_controller(self) -> None:
+    def _as_controller(self, settings: Settings) -> None:
         from ttconform import controller
 
-        settings = Settings.of(self.config.option, self.config.invocation_params.dir)
         if workers_have_started(self.config):
             self._report(replace(settings, started=psutil.Process().create_time()), self._expected(settings))
         else:
@@ -59,13 +79,12 @@ class Session:
             results = self._report(settings, expected)
             self.config.pluginmanager.register(controller.Controller(self.config, settings, results))
 
-    def _alone(self) -> None:
-        settings = Settings.of(self.config.option, self.config.invocation_params.dir)
+    def _alone(self, settings: Settings) -> None:
         results = self._report(settings, self._expected(settings))
         try:
             runner = Runner(self.config, settings, self.interrupts, results.take)
         except DeviceError:
-            self.config.pluginmanager.unregister(results)  # there is nothing to report
+            self.config.pluginmanager.unregister(results)  # no session will start
             raise
         self._run(runner)
 
@@ -73,7 +92,7 @@ class Session:
         return messages.Hello(Stack(installed.version(), settings.device, settings.chip))
 
     def _report(self, settings: Settings, expected: messages.Hello) -> Results:
-        self.results = Results(self.config, settings, self.interrupts, expected)
+        self.results = Results(self.config, settings, self.interrupts, expected, self._notes)
         self.config.pluginmanager.register(self.results)
         return self.results
 
@@ -99,6 +118,16 @@ class Session:
 
             self.config.pluginmanager.register(Collecting(self.config, self.runner), "ttconform-collecting")
         return self.runner
+
+
+def _report_failure(settings: Settings, error: DeviceError) -> None:
+    release = "none"
+    with contextlib.suppress(DeviceError):
+        release = installed.version()
+    record = replace(record_of(settings, Stack(release, settings.device, settings.chip)), problems=[str(error)])
+    with contextlib.suppress(OSError):
+        files.write(record, Path(settings.out))
+    job_page.publish(record)
 
 
 def free_boards(device: str, chip: str) -> int | None:

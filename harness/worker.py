@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from ttconform import messages
+from ttconform import messages, options
 from ttconform.interrupts import Interrupts
 from ttconform.remote import Outpost
 from ttconform.settings import Settings
@@ -23,7 +23,7 @@ class Worker:
         handed = config.workerinput.get("ttconform", {})
         self._channel = handed.get("channel")
         if not handed:  # the controller cannot know yet that there are ops among the tests
-            self.settings = Settings.of(config.option, config.invocation_params.dir)
+            self.settings = Settings.of(options.given(config.option), config.invocation_params.dir)
             return
         self.settings = msgspec.convert(handed["settings"], Settings)
         config.add_cleanup(self._close)

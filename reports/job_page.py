@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from ttconform.reports import terminal, wording
+from ttconform.reports import accuracy, terminal, wording
 from ttconform.reports.record import Record
 
 MOST_SHOWN = 50  # findings of each kind; GitHub drops a summary of more than 1 MiB
@@ -23,6 +23,9 @@ def summary(record: Record) -> str:
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     if record.problems:
         parts += ["### Errors of the runner, not of ttnn", _lines(record.problems)]
+    parts += filter(None, [accuracy.basis(record)])
+    if record.untested:
+        parts += ["### Not tested", _lines(terminal.untested(record))]
     if new:
         parts += ["### New faults", *(_block(terminal.finding(f, record.stack)[:LONGEST]) for f in new[:MOST_SHOWN])]
         parts += [f"{len(new) - MOST_SHOWN} more are in report.html."] * (len(new) > MOST_SHOWN)

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from ttconform.cases import Finding, reading
-from ttconform.reports import wording
+from ttconform.reports import accuracy, terminal, wording
 from ttconform.reports.misses import where
 from ttconform.reports.picture import picture
 from ttconform.reports.record import STATUSES, Record
@@ -35,6 +35,10 @@ def render(record: Record, matrix: Matrix) -> str:
         verdicts=Counter(found.symptom.verdict.value for found in findings),
         errors=sorted(matrix.errors.items(), key=lambda item: (-item[1], item[0])),
         unmeasured=[op for op in matrix.ops if op not in matrix.errors],
+        basis=accuracy.basis(record),
+        untested=terminal.untested(record),
+        worst=[(op, one.dtype, accuracy.ulps(one), accuracy.place(one)) for op, one in accuracy.ranked(record)],
+        counted=[(tally, wording.counts(tally.valid)) for tally in record.searches if tally.valid or tally.empty],
         legend=LEGEND,
         layouts=LAYOUTS,
         empty=EMPTY,

@@ -1,11 +1,13 @@
 """Everything that a run found: the one source of every report."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ttconform.cases import Finding, Stack, Tally, Verdict
+from ttconform.cases.verdicts import Worst
 
 STATUSES = ("new", "flaky", "known", "fixed")
 NOTHING_JUDGED = "no case could be judged"
@@ -16,8 +18,12 @@ class Record(Struct, kw_only=True):
     stack: Stack
     seed: int
     profile: str
+    cases_each: int | None = None  # if given in place of the profile's
+    blind: bool = False
     seconds: float = 0.0
     tallies: list[Tally] = []
+    chosen: list[str] | None = None  # the ops to search, in all shards together; None if it never got so far
+    untested: dict[str, str] = {}  # those of which no valid case was judged, and why
     left_out: list[str] = []  # ops that the profile had no time for
     problems: list[str] = []  # of the device or the harness, not of ttnn
     failed: list[str] = []  # pytest's items, whether by a finding or by a bad file
@@ -35,8 +41,29 @@ class Record(Struct, kw_only=True):
 
     @property
     def cases(self) -> dict[str, int]:
-        total = sum((Counter(tally.cases) for tally in self.tallies), Counter[str]())
-        return {verdict.value: total[verdict.value] for verdict in Verdict if total[verdict.value]}
+        return _total(tally.cases for tally in self.tallies)
+
+    @property
+    def valid(self) -> dict[str, int]:
+        return _total(tally.valid for tally in self.tallies)
+
+    @property
+    def empty(self) -> int:
+        return sum(tally.empty for tally in self.tallies)
+
+    @property
+    def weak(self) -> int:
+        return sum(tally.weak for tally in self.tallies)
+
+    @property
+    def worst(self) -> dict[str, dict[str, Worst]]:
+        """By op and dtype."""
+        found: dict[str, dict[str, Worst]] = {}
+        for tally in sorted(self.tallies, key=lambda tally: tally.op):
+            for dtype, worst in sorted(tally.worst.items()):
+                own = found.setdefault(tally.op, {})
+                own[dtype] = max(own.get(dtype, worst), worst, key=lambda one: one.ulps)
+        return found
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,9 +80,9 @@ class Record(Struct, kw_only=True):
 
     @property
     def tested_anything(self) -> bool:
-        return any(
-            verdict in (Verdict.PASS, Verdict.UNCHECKED) or verdict.is_fault for verdict in map(Verdict, self.cases)
-        )
+        judged = (Verdict.PASS, *[Verdict.UNCHECKED] * (self.stack.device == "dry"))
+        counted = _total(tally.cases for tally in self.tallies if tally.replay or tally.op not in self.untested)
+        return any(verdict in judged or verdict.is_fault for verdict in map(Verdict, counted))
 
     @property
     def thin(self) -> list[Tally]:
@@ -66,4 +93,10 @@ class Record(Struct, kw_only=True):
             undefined = tally.cases.get(Verdict.UNCHECKED.value, 0) * (self.stack.device != "dry")
             return tally.excused + undefined + sum(tally.cases.get(verdict.value, 0) for verdict in verdicts)
 
-        return [tally for tally in self.searches if 2 * idle(tally) > sum(tally.cases.values())]
+        tested = [tally for tally in self.searches if tally.op not in self.untested]
+        return [tally for tally in tested if 2 * idle(tally) > sum(tally.cases.values())]
+
+
+def _total(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total = sum(map(Counter, counts), Counter[str]())
+    return {verdict.value: total[verdict.value] for verdict in Verdict if total[verdict.value]}

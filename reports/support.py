@@ -90,7 +90,7 @@ class Matrix:
             for key, cases in tally.support.items():
                 for counter in self._counters(tally.op, key):
                     counter.update(cases)
-                if cases.get(Verdict.PASS.value):
+                if cases.get(Verdict.PASS.value) and tally.op not in record.untested:
                     self.errors[tally.op] = max(self.errors.get(tally.op, 0.0), tally.error)
         # A search keeps a known fault away from the device, so its cell would otherwise pass.
         for finding in record.findings:

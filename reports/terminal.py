@@ -3,12 +3,13 @@
 import shlex
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
-from ttconform.cases import CaseFile, Finding, Judgement, Stack, Verdict, reading
-from ttconform.reports import wording
+from ttconform.cases import CaseFile, Finding, Judgement, Stack, reading
+from ttconform.reports import accuracy, wording
 from ttconform.reports.record import Record
+from ttconform.reports.wording import counts
 
 UNCHECKED = "device values were not checked"
 
@@ -18,18 +19,14 @@ def short(path: Path | str) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def counts(cases: Mapping[str, int]) -> str:
-    return ", ".join(f"{cases[verdict.value]} {verdict}" for verdict in Verdict if cases.get(verdict.value))
-
-
 def identity(record: Record) -> str:
     seeds = ", ".join(map(str, [record.seed, *record.other_seeds]))
     shard = "; shard {}/{}".format(*record.shard) if record.shard else ""
     return wording.plain(f"{record.stack}; profile {record.profile}, seed {seeds}{shard}")
 
 
-def header(record: Record, notes: Iterable[str], *, triaged: bool, blind: bool) -> list[str]:
-    lines = [f"ttconform: {identity(record)}{'; blind search' * blind}"]
+def header(record: Record, notes: Iterable[str], *, triaged: bool) -> list[str]:
+    lines = [f"ttconform: {identity(record)}{'; blind search' * record.blind}"]
     if record.stack.device == "dry":
         lines.append("The dry device runs no kernel: device values are not checked.")
     if not triaged:
@@ -62,7 +59,7 @@ def summary(record: Record, *, verbose: bool) -> list[str]:
     by_status = {
         status: [f for f in record.findings if f.status == status] for status in ("new", "flaky", "known", "fixed")
     }
-    lines = []
+    lines = accuracy.lines(record, verbose=verbose)
     if known := by_status["known"]:
         lines.append(f"{len(known)} known faults{'' if verbose else ' (-v lists their files)'}:")
         lines += map(_listed, known) if verbose else _by_op(known)
@@ -82,7 +79,15 @@ def summary(record: Record, *, verbose: bool) -> list[str]:
     return lines + [f"error: {wording.plain(problem)}" for problem in record.problems]
 
 
-def last_line(record: Record, out: Path) -> str:
+def untested(record: Record) -> list[str]:
+    """A line for each reason."""
+    ops: dict[str, list[str]] = {}
+    for op, why in record.untested.items():
+        ops.setdefault(why, []).append(op)
+    return [wording.plain(f"{', '.join(names)}: {why}") for why, names in ops.items()]
+
+
+def last_lines(record: Record, out: Path) -> list[str]:
     statuses = Counter(found.status for found in record.findings)
     faults = ", ".join(
         f"{statuses[status]} {status}"
@@ -91,10 +96,11 @@ def last_line(record: Record, out: Path) -> str:
     )
     caveat = f" ({UNCHECKED})" * (record.stack.device == "dry")
     cases = f"{sum(record.cases.values())} cases ({counts(record.cases) or 'none'})"
+    cases += f", {record.empty} of the passes on empty tensors" * bool(record.empty)
+    cases += f"; {wording.counted(len(record.untested), 'op')} not tested" * bool(record.untested)
     ending = "interrupted; " * record.interrupted + "errors of the runner; " * bool(record.problems)
-    return wording.plain(
-        f"ttconform: {record.stack}{caveat}: {cases}; faults: {faults}; {ending}reports in {short(out)}"
-    )
+    last = f"ttconform: {record.stack}{caveat}: {cases}; faults: {faults}; {ending}reports in {short(out)}"
+    return [*(f"not tested: {line}" for line in untested(record)), wording.plain(last)]
 
 
 def _listed(found: Finding) -> str:

@@ -95,5 +95,9 @@ def matters(said: Mapping[str, str]) -> str:
     return "  ".join(f"{label}: {plain(text)}." for label, text in said.items() if text)
 
 
+def counts(cases: Mapping[str, int]) -> str:
+    return ", ".join(f"{cases[verdict.value]} {verdict}" for verdict in Verdict if cases.get(verdict.value))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

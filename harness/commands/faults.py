@@ -5,7 +5,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ttconform import options
+from ttconform import cli, folders, options
 from ttconform.cases import reading
 from ttconform.devices import installed
 from ttconform.reports import catalogue
@@ -18,7 +18,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(given: argparse.Namespace) -> int:
-    folders = (SHIPPED, Path(options.value(given, "regressions")))
-    files = {path.name: reading.read(path)[1] for folder in folders for path in folder.rglob("*.toml")}
+    for note in folders.check(given, Path.cwd()):
+        cli.complain(note)
+    places = (SHIPPED, Path(options.value(given, "regressions")))
+    files = {path.name: reading.read(path)[1] for folder in places for path in folder.rglob("*.toml")}
     print(catalogue.render(files, given.release or Version(installed.version())), end="")
     return 0

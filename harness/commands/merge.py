@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from ttconform import cli, options
+from ttconform import cli, folders, options
 from ttconform.cases import Finding, atomic, reading
-from ttconform.reports import files, job_page, terminal
-from ttconform.reports.record import NOTHING_JUDGED, Record
+from ttconform.reports import files, job_page, joining, terminal
+from ttconform.reports.record import Record
 from ttconform.settings import SHIPPED
 
 
@@ -18,10 +18,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(given: argparse.Namespace) -> int:
     out, regressions = (Path(options.value(given, name)).resolve() for name in ("out", "regressions"))
-    records = {folder: _read(folder) for folder in given.folders}
-    if out in map(Path.resolve, records):
+    if out in (path.parent if path.is_file() else path for path in map(Path.resolve, given.folders)):
         raise reading.BadFile(f"{out} is one of the folders to merge; name another with --tt-out")
-    record = _join(records)
+    files.clear(out)
+    for note in folders.check(given, Path.cwd()):
+        cli.complain(note)
+    record = joining.join({folder: _read(folder) for folder in given.folders})
     places: dict[str, str] = {}
     for finding in (finding for tally in record.tallies for finding in tally.findings):
         name = Path(finding.file).name
@@ -31,7 +33,7 @@ def main(given: argparse.Namespace) -> int:
     new = [finding for finding in record.findings if not finding.known]
     print(f"ttconform: {terminal.identity(record)}")
     print(*(f"\n{terminal.finding(finding, record.stack)}\n" for finding in new), sep="")
-    print(*terminal.summary(record, verbose=False), terminal.last_line(record, out), sep="\n")
+    print(*terminal.summary(record, verbose=False), *terminal.last_lines(record, out), sep="\n")
     return cli.BROKEN if record.problems else cli.FAULT if new or record.failed else 0
 
 
@@ -45,34 +47,6 @@ def _read(folder: Path) -> Record:
         except reading.BadFile as error:
             raise reading.BadFile(f"{folder}: {finding.file}: {error}") from None
     return record
-
-
-def _join(records: dict[Path, Record]) -> Record:
-    (folder, first), *_ = records.items()
-    parts: list[Record] = []
-    problems: list[str] = []
-    for other, record in records.items():
-        if record.stack != first.stack:
-            raise reading.BadFile(f"{folder} is of {first.stack}, but {other} of {record.stack}; see `ttconform diff`")
-        if record not in parts:  # a copy of a folder counts once
-            parts.append(record)
-            problems += [f"{other}: {text}" for text in record.problems + ["it was interrupted"] * record.interrupted]
-    shards = {record.shard for record in parts if record.shard}
-    for count in sorted({count for _, count in shards}):
-        problems += [f"shard {k}/{count} is missing" for k in range(1, count + 1) if (k, count) not in shards]
-    joined = Record(
-        stack=first.stack,
-        seed=first.seed,
-        other_seeds=sorted({seed for record in parts for seed in (record.seed, *record.other_seeds)} - {first.seed}),
-        profile=first.profile,
-        seconds=max(record.seconds for record in parts),
-        tallies=sorted((tally for record in parts for tally in record.tallies), key=lambda t: (t.op, t.replay)),
-        problems=problems,
-        failed=sorted({item for record in parts for item in record.failed}),
-    )
-    joined.left_out = sorted({op for record in parts for op in record.left_out} - {t.op for t in joined.searches})
-    joined.problems += [NOTHING_JUDGED] * (not joined.tested_anything)
-    return joined
 
 
 def _place(finding: Finding, out: Path, regressions: Path) -> Path:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ttconform import cli, options
+from ttconform import cli, folders, options
 from ttconform.cases import CaseFile, Judgement, atomic, reading, writing
 from ttconform.commands.common import open_bench
 from ttconform.reports import terminal, wording
@@ -20,12 +20,14 @@ def main(given: argparse.Namespace) -> int:
     """0 if a file was shrunk. Otherwise 125 if one could not be judged, and 1 if none has a fault."""
     for path in given.files:
         reading.read(path)  # most mistakes show before torch has loaded
+    for note in folders.check(given, Path.cwd()):
+        cli.complain(note)
     bench = open_bench(given)
     from ttconform.diagnosis import diagnosed
     from ttconform.known import File, is_clear
     from ttconform.reduce import elements
 
-    files, codes = [File.read(path).checked() for path in given.files], set[int]()
+    files, codes = [File.read(path).checked(bench) for path in given.files], set[int]()
     for path, file in zip(given.files, files, strict=True):
         start = file.record.case
         judgement = bench.alone(start)

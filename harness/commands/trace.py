@@ -44,6 +44,7 @@ def main(given: argparse.Namespace) -> int:
         return cli.BAD_USAGE
     try:
         given.tt_out.mkdir(parents=True, exist_ok=True)
+        (given.tt_out / "trace.json").unlink(missing_ok=True)
     except OSError as error:
         cli.complain(f"--tt-out: {given.tt_out}: {error.strerror}")
         return cli.BAD_USAGE
