@@ -9,8 +9,8 @@ CASE = """format = 1
 [tensors.x]
 shape = [32, 32]
 dtype = "bfloat16"
-[tensors.row]
-shape = [1, 32]
+[tensors.one]
+shape = [1, 1, 1, 1]
 dtype = "bf16"
 [[calls]]
 op = "{}"
@@ -30,7 +30,7 @@ SPELT = [
     ("matmul", '"$x", "$x"', 'compute_kernel_config = "hifi4"'),
     ("matmul", '"$x", "$x"', 'compute_kernel_config = { compute = { fidelity = "lofi" } }'),
     ("matmul", '"$x", "$x"', 'compute_kernel_config = { math_fidelity = "ttnn.MathFidelity.HiFi2" }'),
-    ("bcast", '"$x", "$row", "BcastOpMath.add", "ttnn.bcastopdim.H"', ""),
+    ("bcast", '"$one", "$one", "BcastOpMath.add", "ttnn.bcastopdim.hw"', ""),
 ]
 MISTAKEN = [
     ("to_layout", '"$x", "columns"', "", "args[1]", "tile, row_major"),
