@@ -10,7 +10,7 @@ import msgspec
 import tomli
 from packaging.version import InvalidVersion, Version
 
-from ttconform.cases import sharding, spelling
+from ttconform.cases import sharding
 from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS
 from ttconform.cases.findings import Accepted, CaseFile, Seen, Sign
 from ttconform.cases.model import (
@@ -33,10 +33,10 @@ from ttconform.cases.model import (
 )
 from ttconform.cases.reading_scope import scope
 from ttconform.cases.scope import Scope
-from ttconform.cases.spelling import BUFFERS, FIDELITIES, MEMORIES, meant, word
-from ttconform.cases.spelling import BadFile as BadFile
-from ttconform.cases.spelling import closest as closest
 from ttconform.cases.verdicts import Verdict
+from ttconform.cases.words import BUFFERS, FIDELITIES, MEMORIES, constant, meant, word
+from ttconform.cases.words import BadFile as BadFile
+from ttconform.cases.words import closest as closest
 
 FORMAT = 1
 PATTERNS = (*EVERYDAY_PATTERNS, *HARD_PATTERNS)
@@ -89,7 +89,9 @@ def parse(text: str, ops: Collection[str] | None = None) -> CaseFile:
         raise BadFile(f"format: {version} is newer than this ttconform reads ({FORMAT}); upgrade ttconform")
     _table(top, "", ("format", "note", "source", "tensors", "calls", "seen", "accepted"))
     if type(version) is not int or version != FORMAT:
-        raise BadFile(f"format: start the file with `format = {FORMAT}`")
+        raise BadFile(
+            f"format: start the file with `format = {FORMAT}`" + ", with no quotes" * isinstance(version, str)
+        )
     tensors = {
         _name(k, "tensors"): _tensor(v, f"tensors.{k}") for k, v in _table(top.get("tensors", {}), "tensors").items()
     }
@@ -309,8 +311,8 @@ def _text(value: str, where: str, names: Collection[str]) -> Any:
         )
     if value in names:
         raise BadFile(f"{where}: write '${value}' to pass the tensor {value}")
-    if constant := spelling.constant(value):
-        return constant
+    if named := constant(value):
+        return named
     if not re.match(r"(?i)(ttnn\.)?buffertype\.", value) and (buffer := meant(value, BUFFERS)):
         return Placed(buffer)
     if fidelity := meant(value, FIDELITIES):

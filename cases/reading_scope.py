@@ -5,7 +5,7 @@ from typing import Any
 from ttconform.cases.dtypes import FORMATS
 from ttconform.cases.model import LAYOUT_CONSTANTS, OUTPUT_KEYS
 from ttconform.cases.scope import EXTRAS, USUAL_RANK, Scope
-from ttconform.cases.spelling import MEMORIES, BadFile, closest, meant, word
+from ttconform.cases.words import MEMORIES, BadFile, closest, meant, word
 
 ENTRIES = {
     "dtype": tuple(FORMATS),

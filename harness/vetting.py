@@ -9,10 +9,11 @@ from ttconform.bench import Bench
 from ttconform.cases import FORMATS, Call, Case, CaseFile, Compute, Config, Facts, Placed, Verdict
 from ttconform.cases.model import LAYOUT_CONSTANTS, is_reference, leaves
 from ttconform.cases.scope import EXTRAS
-from ttconform.cases.spelling import BadFile, closest
+from ttconform.cases.words import BadFile, closest
 from ttconform.declaration import PLACEMENT, declared, examples
 from ttconform.devices.errors import UNBOUND
 from ttconform.plan import Miscalled, TooLarge, check_size, is_valid, plan
+from ttconform.signatures import overloads
 from ttconform.stops import UNMADE
 
 Slot = int | str  # of an argument: its position or its keyword
@@ -116,7 +117,13 @@ def _where(index: int, slot: Slot) -> str:
 def _usual(op: str, slot: Slot) -> set[str]:
     """The kinds of argument that the op's own cases have there."""
     calls = (call for case in examples(declared()[op]) for call in case.calls if call.op == op)
-    return {_kind(value) for call in calls for own, value in _slots(call) if own == slot}
+    return {_kind(value) for call in calls for own, value in _slots(call) if _name(op, own) == _name(op, slot)}
+
+
+def _name(op: str, slot: Slot) -> Slot:
+    """The keyword of a position, if all of the op's overloads agree on it."""
+    names = {one.positional[slot] for one in overloads(op) if isinstance(slot, int) and slot < len(one.positional)}
+    return names.pop() if len(names) == 1 else slot
 
 
 def _kind(value: Any) -> str:

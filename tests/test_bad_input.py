@@ -35,6 +35,7 @@ SPELT = [
 MISTAKEN = [
     ("to_layout", '"$x", "columns"', "", "args[1]", "tile, row_major"),
     ("to_layout", '"$x", 1', "", "args[1]", "tile, row_major"),
+    ("zeros", '[2, 2], "bf16", "tiel"', "", "args[2]", "'tile'"),
     ("typecast", '"$x", "fp16"', "", "args[1]", "bfloat16, float32"),
     ("neg", '"$x"', 'memory_config = "l2"', "kwargs.memory_config", "dram, l1"),
     ("neg", '"$x"', SHARDS.format([64, 1]), "memory_config.grid", "at most [14, 10]"),
