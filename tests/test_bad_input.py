@@ -117,7 +117,7 @@ def test_a_call_that_never_reached_its_op_is_not_judged(ttconform):
     """Neither a binding's TypeError nor a grid of another chip may pass for a refusal, or for a fault that is gone."""
     seen = SEEN.replace('"sim"', '"dry"\ndry = true').removesuffix("[accepted]\n")
     texts = [
-        CASE.format("permute", '"$x", [0, 7]', "use_multicore = false") + seen,
+        CASE.format("zeros", "[-2, 2]", "") + seen,
         CASE.format("neg", '"$x"', SHARDS.format([13, 1])) + seen,
         CASE.format("neg", '"$x"', SHARDS.format([13, 1])),
     ]
