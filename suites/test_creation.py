@@ -11,7 +11,7 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
-from ttconform.oracles import exact, references, regrouped
+from ttconform.oracles import exact, references
 from ttconform.strategies import chance, dtypes, layouts, pick, scalars, shapes, tensors
 from ttconform.vocabulary import ANY
 
@@ -87,7 +87,7 @@ def a_list(draw: DrawFn) -> Any:
     return [numbers[index % 5] for index in range(math.prod(shape))], shape, given
 
 
-test_from_buffer = made("from_buffer", a_list, references.from_buffer, memory=place, within=regrouped)
+test_from_buffer = made("from_buffer", a_list, references.from_buffer, memory=place)
 
 
 def a_template(draw: DrawFn) -> Any:

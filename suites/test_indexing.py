@@ -10,7 +10,8 @@ from ttconform import Limit, Tensor, op
 from ttconform.cases import Bound, Shape
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import interleaved, takes
-from ttconform.oracles import Model, Problem, exact, references, ulps
+from ttconform.oracles import Model, exact, references, ulps
+from ttconform.oracles.indexing import added
 from ttconform.strategies import chance, cuts, dims, layouts, pick, scalars, shapes, sizes, tensors
 from ttconform.strategies.arguments import indices
 from ttconform.vocabulary import EXACT_FLOATS, WHOLE
@@ -42,13 +43,7 @@ def test_tosa_gather(draw: DrawFn) -> Any:
     return x, indices(draw, (x.shape[0], draw(sizes(min_size=1))), x.shape[1], "tile")
 
 
-def added(problem: Problem) -> torch.Tensor:
-    """Each addition to an element rounds it once."""
-    count = problem.on(lambda x: torch.ones_like(x) if x.is_floating_point() else x)
-    return (count - 1) * problem.on(torch.abs) * 2.0 ** (1 - problem.precision)
-
-
-@op(references.scatter_add, within=Model(added), limits=[interleaved("must be interleaved")], effort=1 / 2)
+@op(references.scatter_add, within=added, limits=[interleaved("must be interleaved")], effort=1 / 2)
 def test_scatter_add(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=EXACT_FLOATS))
     dim, shape = draw(dims(x.rank)), part_of(draw, x.shape)
@@ -115,7 +110,7 @@ def test_embedding(draw: DrawFn) -> Any:
     return index, weight, {"layout": LAYOUT_CONSTANTS[draw(layouts())]} if chance(draw, 2) else {}
 
 
-@op(references.embedding_bw, within=Model(added), dtype=lambda call: call.inputs[2].dtype, layout=None, effort=1 / 4)
+@op(references.embedding_bw, within=added, dtype=lambda call: call.inputs[2].dtype, layout=None, effort=1 / 4)
 def test_embedding_bw(draw: DrawFn) -> Any:
     batch, length, rows, width = (pick(draw, options) for options in ((1, 2), (32, 64), (32, 96, 40), (32, 64, 96)))
     weight = draw(tensors((rows, width), dtypes=["bfloat16"]))
@@ -141,7 +136,7 @@ test_index_fill_new = dataclasses.replace(test_index_fill, name="index_fill_new"
 
 @op(
     references.nonzero,
-    within=Model(exact.slack, ("small", "sparse", "ramp")),
+    within=Model(exact.slack, ("sparse", "sparse", *exact.patterns)),
     dtype="uint32",
     layout="row_major",
     judged_as=references.nonzero_keys,

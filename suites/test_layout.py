@@ -8,7 +8,8 @@ from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import takes
-from ttconform.oracles import Model, exact, regrouped, selected
+from ttconform.oracles import Model, exact, selected
+from ttconform.oracles.indexing import filled
 from ttconform.oracles.references import bitcast, tilized_with_padding, unchanged, unpadded
 from ttconform.strategies import chance, cuts, dtypes, pick, scalars, shapes, tensors
 
@@ -111,7 +112,7 @@ WHOLE_TILES = Limit(
 
 @op(
     tilized_with_padding,
-    within=regrouped,
+    within=filled,
     options=TILIZING,
     layout="tile",
     limits=[must_be("row_major"), BFLOAT16, WHOLE_TILES],

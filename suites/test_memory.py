@@ -8,7 +8,8 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, Tensor, op
 from ttconform.cases import FLOATS, Bound, Grid, Placed, Sharded
 from ttconform.limits import takes
-from ttconform.oracles import exact, regrouped
+from ttconform.oracles import exact
+from ttconform.oracles.indexing import filled
 from ttconform.oracles.references import copied, unchanged
 from ttconform.strategies import chance, memories, scalars, shapes, sharded_memories, tensors
 
@@ -92,7 +93,7 @@ test_copy = into("copy", source_and_target, limits=[FOUR, EQUAL])
 test_assign = into("assign", source_and_target, limits=[FOUR, EQUAL, takes("BFLOAT16 data type", dtypes=["bfloat16"])])
 
 
-@op(unchanged, within=regrouped, limits=[takes("of a tiled input tensor", layout="tile")])
+@op(unchanged, within=filled, limits=[takes("of a tiled input tensor", layout="tile")])
 def test_fill_implicit_tile_padding(draw: DrawFn) -> Any:
     """The fill has to leave the tensor's own elements alone."""
     x = draw(tensors(layout="tile"))

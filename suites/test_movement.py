@@ -9,11 +9,11 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Tensor, op
 from ttconform.cases import TILE, Bound
 from ttconform.limits import interleaved
-from ttconform.oracles import Model, Problem, exact, references, regrouped
+from ttconform.oracles import Model, Problem, exact, references
 from ttconform.strategies import chance, cuts, dims, permutations, pick, reshape_targets, scalars, shapes, tensors
 
 
-@op(torch.permute, within=regrouped)
+@op(torch.permute, within=exact)
 def test_permute(draw: DrawFn) -> Any:
     x = draw(tensors())
     return x, draw(permutations(x.rank))
@@ -27,7 +27,7 @@ def from_transposed(result: Tensor) -> Any:
     )
 
 
-@op(torch.transpose, within=regrouped, makes=from_transposed)
+@op(torch.transpose, within=exact, makes=from_transposed)
 def test_transpose(draw: DrawFn) -> Any:
     x = draw(tensors())
     first, second = draw(dims(x.rank)), draw(dims(x.rank))
@@ -36,7 +36,7 @@ def test_transpose(draw: DrawFn) -> Any:
     return x, first, second
 
 
-@op(torch.reshape, within=regrouped)
+@op(torch.reshape, within=exact)
 def test_reshape(draw: DrawFn) -> Any:
     x = draw(tensors())
     target = list(draw(reshape_targets(x.shape)))
@@ -77,7 +77,7 @@ def from_larger(result: Tensor) -> Any:
 
 @op(
     references.sliced,
-    within=regrouped,
+    within=exact,
     options=("memory_config", "output_tensor"),
     limits=[
         Limit("Values along each dim must be in", slice_out_of_bounds),
@@ -97,7 +97,7 @@ def test_slice(draw: DrawFn) -> Any:
     return (x, starts, ends, [pick(draw, (1, 1, 2, 3)) for _ in x.shape]) if chance(draw, 4) else (x, starts, ends)
 
 
-@op(torch.cat, within=regrouped)
+@op(torch.cat, within=exact)
 def test_concat(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1)))
     dim, parts = draw(dims(x.rank)), [x]
@@ -114,7 +114,7 @@ def pads_outer_dimension(call: Bound) -> bool:
 
 @op(
     references.padded,
-    within=regrouped,
+    within=exact,
     options=("memory_config", "use_multicore"),
     limits=[
         Limit("can only apply padding to the lower 3 dimensions", pads_outer_dimension),
@@ -132,7 +132,7 @@ def test_pad(draw: DrawFn) -> Any:
 
 @op(
     references.split,
-    within=regrouped,
+    within=exact,
     limits=[
         Limit(
             "zero-volume tensors are not supported",
@@ -151,7 +151,7 @@ def test_split(draw: DrawFn) -> Any:
     return x, max(even, draw(cuts(size)) * chance(draw, 3), 1), {"dim": dim}
 
 
-@op(references.repeated, within=regrouped)
+@op(references.repeated, within=exact)
 def test_repeat(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(max_rank=6)))
     return x, [pick(draw, (1, 1, 1, 2, 2, 3)) for _ in range(max(x.rank + chance(draw, 6), 1))]
@@ -161,7 +161,7 @@ def any_writer(problem: Problem) -> torch.Tensor:
     """Where an index is repeated, any of its values may win."""
     x, dim, index, src = (*problem.args, *problem.kwargs.values())
     low, high = (torch.scatter_reduce(x, dim, index, src, how, include_self=False).double() for how in ("amin", "amax"))
-    return (high - low).where(high != low, 0) + regrouped.slack(problem)
+    return (high - low).where(high != low, 0)
 
 
 @op(

@@ -9,11 +9,11 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Limit
 from ttconform.cases import TILE, Bound, Sharded
-from ttconform.oracles import Model, exact, regrouped
+from ttconform.oracles import exact
 from ttconform.strategies import broadcast_shapes, chance, cuts, dims, pick, reshape_targets, shapes, tensors
 from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED
 
-op = functools.partial(ttconform.op, within=regrouped, options=(), effort=1 / 4)
+op = functools.partial(ttconform.op, within=exact, options=(), effort=1 / 4)
 
 
 @op(lambda x, dim=None: x.squeeze() if dim is None else x.squeeze(dim))
@@ -38,7 +38,7 @@ def is_no_view(call: Bound) -> bool:
     return old[1] != new[1] or (call.x.layout == "tile" and old != new and bool(old[0] % TILE or new[0] % TILE))
 
 
-@op(torch.reshape, within=exact, limits=[Limit("the last dimension must not change", is_no_view)])
+@op(torch.reshape, limits=[Limit("the last dimension must not change", is_no_view)])
 def test_view(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1)))
     return x, draw(reshape_targets(x.shape, min_rank=2, keep_last=True))
@@ -56,7 +56,7 @@ def is_no_narrow_view(call: Bound) -> bool:
     return any(edge * rows % x.memory.shard[dim == x.rank - 1] for edge in (start % x.shape[dim], length))
 
 
-@op(torch.narrow, within=exact, limits=[Limit("narrow can only be performed on the first", is_no_narrow_view)])
+@op(torch.narrow, limits=[Limit("narrow can only be performed on the first", is_no_narrow_view)])
 def test_narrow(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=2, min_size=1), memory="dram"))
     dim = next((axis for axis, size in enumerate(x.shape) if size > 1), 0)
@@ -101,6 +101,5 @@ def triangle(draw: DrawFn) -> Any:
     return x, {"diagonal": pick(draw, (1, -1, 31, -32, 5))} if chance(draw, 2) else {}
 
 
-masked = Model(regrouped.slack, moves=True)
-test_tril = op(torch.tril, name="tril", within=masked, options=PLACED, family="binary")(triangle)
-test_triu = op(torch.triu, name="triu", within=masked, options=PLACED, family="binary")(triangle)
+test_tril = op(torch.tril, name="tril", within=exact, options=PLACED, family="binary")(triangle)
+test_triu = op(torch.triu, name="triu", within=exact, options=PLACED, family="binary")(triangle)
