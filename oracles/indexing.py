@@ -2,10 +2,11 @@
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS
+from ttconform.cases import BLOCK_FLOATS, Values
 from ttconform.cases.dtypes import BLOCK, FORMATS
 from ttconform.oracles.formats import ulp
-from ttconform.oracles.models import PLAIN, Model, Problem, exact, nothing
+from ttconform.oracles.models import PLAIN, Model, Probe, Problem, exact, nothing
+from ttconform.oracles.probes import combs
 
 
 def beside_the_fill(problem: Problem) -> torch.Tensor:
@@ -26,5 +27,11 @@ def added_up(problem: Problem) -> torch.Tensor:
     return ((count - 1) * scale * 2.0 ** (1 - problem.precision)).where(~fits, 0)
 
 
+def few_addends(problem: Problem) -> list[Probe]:
+    """Signs, so sparse that they add up exactly even if every index is the same."""
+    terms = max(problem.call.inputs[-1].shape, default=1)
+    return [{0: Values("digits"), 2: comb} for comb in combs(problem, 2, terms, 128)]
+
+
 filled = Model(beside_the_fill, exact.patterns, moves=True)
-added = Model(added_up, (*PLAIN, "small", "sparse", "sparse"))
+added = Model(added_up, (*PLAIN, "small", "sparse", "sparse"), probes=few_addends)

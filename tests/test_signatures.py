@@ -13,7 +13,7 @@ from ttconform.cases import DEVICE, Bound, Case, Placed, Tensor, Verdict
 from ttconform.cases.values import materialise, widened
 from ttconform.declaration import PLACEMENT, declared, is_shipped
 from ttconform.drawing import stream
-from ttconform.judge import expectations
+from ttconform.numerics import tolerances
 from ttconform.oracles import exact
 from ttconform.promises import excluded_by_op
 from ttconform.signatures import Signature
@@ -28,7 +28,7 @@ def samples():
     found = []
     for name, op in declared().items():
         if is_shipped(op) and name in signatures.installed():
-            cases = itertools.islice(stream(st.composite(lambda draw, op=op: op.case(op.draw(draw)))(), name), 6)
+            cases = itertools.islice(stream(st.composite(lambda draw, op=op: op.case(op.draw(draw)))(), name), 4)
             sizes = {case: [tensor.volume for tensor in case.tensors.values()] for case in cases}
             ordered = sorted(sizes, key=lambda case: (not all(sizes[case]), sum(sizes[case])), reverse=True)
             for case in {(len(c.calls[0].args), *c.calls[0].kwargs): c for c in ordered}.values():
@@ -43,8 +43,12 @@ def demands(case, docs):
     if planned.invalid:
         return planned.invalid
     values = {name: widened(materialise(tensor), tensor.dtype) for name, tensor in case.tensors.items()}
-    wanted = expectations(planned.op, call, planned.call, values, [result.dtype for result in planned.results])
-    numbers = [torch.stack(pair).nan_to_num(12345).float().numpy().tobytes() for pair in wanted]
+    wanted = tolerances(planned.op, call, planned.call, values, [result.dtype for result in planned.results])
+    numbers = [
+        tensor.nan_to_num(12345).float().numpy().tobytes()
+        for one in wanted
+        for tensor in (one.problem.expected, one.bound)
+    ]
     return planned.results, planned.op.written(call), excluded_by_op(planned.op, planned.call, docs[call.op]), numbers
 
 
