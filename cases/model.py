@@ -57,6 +57,11 @@ class Values(Data, frozen=True):
     period: int = 1
     scale: float = 1
 
+    @property
+    def is_vast(self) -> bool:
+        """Its limits are past what integers can be drawn between."""
+        return any(abs(limit or 0) >= 2**62 for limit in (self.low, self.high))
+
     def __repr__(self) -> str:
         """A case's key, and so its file's name, has `period` and `scale` only if it uses them."""
         shown = self.__struct_fields__[: 5 if (self.period, self.scale) == (1, 1) else None]

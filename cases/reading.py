@@ -194,7 +194,7 @@ def _values(value: Any, where: str) -> Any:
     if isinstance(value, dict):
         spec = _struct(value | {"pattern": word(value.get("pattern", "ramp"), where, PATTERNS)}, where, Values)
         limits = [limit for limit in (spec.low, spec.high) if limit is not None]
-        if not 0 <= spec.seed < 2**32 or not all(abs(limit) < 2**62 for limit in limits) or limits != sorted(limits):
+        if not 0 <= spec.seed < 2**32 or not all(map(math.isfinite, limits)) or limits != sorted(limits):
             raise BadFile(f"{where}: seed must fit 32 bits, and low and high be finite and in order")
         if not 0 < spec.period <= MOST_ELEMENTS or not abs(spec.scale) < 2**62:
             raise BadFile(f"{where}: period must be from 1 to {MOST_ELEMENTS}, and scale be finite")
@@ -212,6 +212,8 @@ def _tensor(value: Any, where: str) -> Tensor:
     table["memory"] = _memory(table.get("memory", "dram"), f"{where}.memory")
     table["values"] = _values(table.get("values", "ramp"), f"{where}.values")
     tensor = _struct(table, where, Tensor)
+    if isinstance(spec := tensor.values, Values) and spec.is_vast and (spec.whole or FORMATS[tensor.dtype].range):
+        raise BadFile(f"{where}.values: for whole numbers, low and high must fit 62 bits")
     if tensor.rank > MOST_RANK or not all(0 <= size <= MOST_ELEMENTS for size in tensor.shape):
         raise BadFile(f"{where}.shape: at most {MOST_RANK} sizes, each from 0 to the limit of {MOST_ELEMENTS}")
     if tensor.dtype in BLOCK_FLOATS and tensor.layout != "tile":

@@ -14,6 +14,7 @@ AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
 EXTRAS = ("dirty padding", "hard values", "a large tensor", "an earlier call", "dram shards")  # and keywords
 LARGE = 64 * TILE * TILE  # stored elements from which a core may get more than one tile
+Ranges = tuple[tuple[float, float], ...]  # each from its first number to its second, both included
 
 
 class Traits(Struct, frozen=True):
@@ -58,6 +59,11 @@ class Scope(Data, frozen=True):
     edge: tuple[str, ...] | None = None
     rank: tuple[str, ...] | None = None
     needs: tuple[str, ...] = ()  # extras, all of which a call must have
+    values: Ranges | None = None  # of an element-wise op's operand; traits do not tell them, so `holds` leaves them out
+
+    def __post_init__(self) -> None:
+        if not all(low <= high for low, high in self.values or ()):
+            raise ValueError("each range of values is [low, high]")
 
     @classmethod
     def around(cls, traits: Traits) -> "Scope":

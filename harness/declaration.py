@@ -63,6 +63,7 @@ class Op:
     shards: bool = False  # it is about shards, so its docstring need not list them
     sharding: bool = True  # the search may shard its tensors
     consumes: bool = False  # the first tensor may be freed
+    operand: int = 0  # the tensor, counted from 1, that it is a function of element by element; its values are swept
 
     def __post_init__(self) -> None:
         _declared[self.name] = self

@@ -1,6 +1,7 @@
 """The regression files of a run, and which faults they excuse."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,14 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.version import Version
 
-from ttconform import vetting
+from ttconform import regions, vetting
 from ttconform.bench import Bench
 from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Stack, Symptom, Verdict, reading
 from ttconform.declaration import declared
 from ttconform.plan import Miscalled, check_size, plan, traits
 from ttconform.stops import UNMADE
+
+CLASSES = ("non-finite", "gross", "precision")  # of wrong values, the worst first
 
 
 @contextlib.contextmanager
@@ -107,8 +110,11 @@ class Known:
 
     def _index(self, file: File) -> None:
         for sign in file.record.signs:
-            for symptom in sign.symptoms:
-                self._by_symptom.setdefault(symptom, []).append((file, sign.scope))
+            # Inside its ranges of values, a fault also stands for the milder ones, which it would hide.
+            ranged = sign.scope.values is not None and sign.detail in CLASSES
+            details = CLASSES[CLASSES.index(sign.detail) :] if ranged else (sign.detail,)
+            for symptom, detail in itertools.product(sign.symptoms, details):
+                self._by_symptom.setdefault(replace(symptom, detail=detail), []).append((file, sign.scope))
 
     def _naming(self, symptom: Symptom) -> list[tuple[File, Scope]]:
         names = (symptom.op, f"@{declared()[symptom.op].family}", "@all")
@@ -122,13 +128,20 @@ class Known:
 
     def excuse(self, case: Case, judgement: Judgement, stack: Stack, replay: Replay) -> File | None:
         """The accepted file that covers this fault, and whose own case still fails in a way that it records."""
+        return next((file for file, _ in self._covering(case, judgement, stack, replay)), None)
+
+    def beyond(self, case: Case, judgement: Judgement, stack: Stack, replay: Replay) -> list[Case]:
+        """What is left to judge of a case whose excuse holds only for some values."""
+        ranges = next((scope.values for _, scope in self._covering(case, judgement, stack, replay)), None)
+        return list(regions.outside(case, judgement.call, ranges))
+
+    def _covering(self, case: Case, judgement: Judgement, stack: Stack, replay: Replay) -> Iterator[tuple[File, Scope]]:
         for file, scope in self._naming(judgement.symptom):
             if not file.excuses_on(stack):
                 continue
-            covered = scope.holds(traits(case, judgement.call))
+            covered = scope.holds(traits(case, judgement.call)) and regions.meets(case, judgement, scope.values)
             if file.record.case == case or (covered and file in dict(self._naming(replay(file.record).symptom))):
-                return file
-        return None
+                yield file, scope
 
     def awaiting(self, case: Case, judgement: Judgement, stack: Stack, replay: Replay) -> File | None:
         """The file with this symptom that fails the run already: one not accepted, or one whose fix was recorded."""

@@ -104,6 +104,8 @@ def retyped(tensor: Tensor, dtype: str) -> Tensor:
     if isinstance(values, Values):
         if dtype in BLOCK_FLOATS and values.pattern in ("infinite", "special"):
             values = Values("noise", values.seed, values.low, values.high, values.whole)
+        elif span and values.is_vast:
+            values = Values(values.pattern, values.seed)
     elif not all(map(fits, values)):
         values = Values()
     return tensor.but(dtype=dtype, values=values, padding=tensor.padding if fits(tensor.padding) else 1)

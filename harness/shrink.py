@@ -2,9 +2,10 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 
-from ttconform import reduce
+from ttconform import reduce, regions
 from ttconform.bench import Bench
 from ttconform.cases import TILE, Case, Judgement, Symptom, Tensor, Values, Verdict
 from ttconform.cases.sharding import shard_counts
@@ -13,6 +14,7 @@ from ttconform.devices import DeviceError
 from ttconform.neighbours import inputs
 from ttconform.plan import plan, traits
 from ttconform.promises import excluded_by_op
+from ttconform.sweeps import is_sweep
 
 # Runs that one shrink may make. They are counted, not timed, so that the result is repeatable.
 SCREEN_RUNS = 1500
@@ -114,7 +116,7 @@ class Shrinker:
     def _on_device(self, path: list[Case]) -> Iterable[Case]:
         """Each stage starts from the end of `path`, which the caller extends."""
         yield from self._descend(path[-1], (reduce.fewer_calls, reduce.plainer_values), self._shows)
-        yield from filter(self._shows, self._pinned(path[-1]))
+        yield from self._to_one_value(path[-1])
         for close in (False, True):
             yield from self._leap(path[-1], close)
         for moves in (reduce.SAME_FORMATS, reduce.EVERYTHING):
@@ -135,18 +137,30 @@ class Shrinker:
         docs, valid = self.bench.facts.docs, [step for step in plan(case) if not step.invalid]
         return not any(excluded_by_op(step.op, step.call, docs.get(step.op.name, "")) for step in valid)
 
+    def _to_one_value(self, case: Case) -> Iterable[Case]:
+        """A sweep may have several classes of error, so it is halved until a wrong element has the symptom's."""
+        while not (pinned := list(filter(self._shows, self._pinned(case)))):
+            halves = regions.halves(case, self.on_device[case]) if is_sweep(case) else ()
+            if not (half := next(filter(self._shows, halves), None)):
+                return
+            yield (case := half)
+        yield from pinned
+
     def _pinned(self, case: Case) -> list[Case]:
         """The inputs filled with their values at a wrong element, so that smaller tensors keep those."""
         misses, pinned = self.on_device[case].misses, {}
-        for name in inputs(case) if misses else ():
+        sizes = regions.failing(case, self.on_device[case])
+        if not misses:
+            return []
+        # An operand of ordinary size makes the better report.
+        is_placed = sizes is not None and len(sizes) == len(misses.indices)
+        place = int(sizes.abs().log().abs().nan_to_num(math.inf).argmin()) if sizes is not None and is_placed else 0
+        for name in inputs(case):
             tensor = case.tensors[name]
-            if (
-                misses
-                and tensor.shape == misses.shape
-                and isinstance(tensor.values, Values)
-                and tensor.values.pattern != "ramp"
-            ):
-                pinned[name] = tensor.but(values=(materialise(tensor).flatten()[misses.indices[0]].item(),))
+            spec = tensor.values
+            varies = spec.pattern != "ramp" if isinstance(spec, Values) else len(spec) > reduce.LISTED
+            if tensor.shape == misses.shape and varies:
+                pinned[name] = tensor.but(values=(materialise(tensor).flatten()[misses.indices[place]].item(),))
         return [case.with_tensors(pinned)] if pinned else []
 
     def _leap(self, case: Case, close: bool) -> Iterable[Case]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ttconform import regions
 from ttconform.bench import Bench
 from ttconform.cases import (
     BLOCK_FLOATS,
@@ -31,6 +32,7 @@ from ttconform.known import File, Known
 from ttconform.plan import traits
 from ttconform.reduce import size
 from ttconform.shrink import Shrinker
+from ttconform.sweeps import is_sweep
 from ttconform.twists import BrokenDeclaration
 
 MOST_ALIKE = 2  # findings of one class of wrong values in one family
@@ -49,6 +51,8 @@ class New:
 
     def fold(self, case: Case, judgement: Judgement) -> None:
         self.scope = self.scope.including(traits(case, judgement.call))
+        if self.scope.values is not None:
+            self.scope = replace(self.scope, values=regions.around(case, judgement, self.scope.values))
         self.hits += 1
 
 
@@ -81,6 +85,7 @@ class Triage:
     def handle(self, case: Case, judgement: Judgement, earlier: list[Case]) -> Judgement:
         """Deal with a fault on the device, after the `earlier` cases in its process. Gives its final judgement."""
         if self._absorbs(case, judgement):
+            self._beyond(case, judgement)
             return judgement
         sighting = self._keep(New(case, judgement, Scope.around(traits(case, judgement.call)), status="unshrunk"))
         again = self.bench.alone(case)
@@ -148,6 +153,15 @@ class Triage:
             new.fold(case, judgement)
         return new is not None
 
+    def _beyond(self, case: Case, judgement: Judgement) -> None:
+        """A fault that is known for some values must not hide one at others. The case counts as excused once."""
+        excused = self.excused
+        for rest in self.known.beyond(case, judgement, self.bench.stack, self._replay):
+            earlier = list(self.bench.device.history)
+            if (found := self.bench.run(rest)).verdict.is_fault:
+                self.handle(rest, found, earlier)
+        self.excused = excused
+
     def _home(self, case: Case, judgement: Judgement) -> New | None:
         """An error's condition names its cause. Wrong results may have several, told apart by scope and route."""
         alike = [new for new in self.new if new.judgement.symptom == judgement.symptom and new.status != "unshrunk"]
@@ -199,6 +213,8 @@ class Triage:
         new.scope = new.scope.including(traits(start, first.call))
         if judgement.symptom.check == "values":
             new.routes = {self._route(start), self._route(case)}
+            if is_sweep(start) and (ranges := regions.around(case, judgement)):
+                new.scope = replace(new.scope, values=regions.around(start, first, ranges))
 
     def _upload_alone(self, case: Case, judgement: Judgement) -> tuple[Case, Judgement]:
         """The same fault with no op in it, so that the searches of all ops come to one file."""

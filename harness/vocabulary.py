@@ -22,8 +22,11 @@ FACTORS, SLOPES = (2.0, -0.5, 3.0), (0.5, 2.0, 0.125)
 PLACED = ("memory_config",)
 ELEMENTWISE = ("memory_config", "output_tensor")
 CONFIGURABLE = ("memory_config", "compute_kernel_config")
+OPERANDS = {"unary": 1, "binary": 1, "backward": 2}
 # The usual error models: no rounding, one rounding, and a function that is good to its last place or so.
 whole, rounded, faithful = ulps(0), ulps(0.5), ulps(1, float32=4)
+conditioned = ulps(1, float32=4, nudge=1)  # one with a root or a steep tail, which magnify an input's last place
+special = ulps(1, float32=16, nudge=1)  # the error, gamma and Bessel functions
 powered = ulps(1, float32=8, inputs=1)  # the exponent multiplies the error of the base's logarithm
 
 Reference = Callable[..., Any]
@@ -47,7 +50,7 @@ def _confined(within: Model, domains: Mapping[int, Domain]) -> Model:
 
 
 def _defaults(family: str, options: Sequence[str], rules: Mapping[str, Any]) -> dict[str, Any]:
-    return {"family": family, "options": options, **rules}
+    return {"family": family, "options": options, "operand": OPERANDS.get(family, 0), **rules}
 
 
 def unary(
@@ -117,6 +120,7 @@ def in_place(op: Op) -> Op:
         return a, *(b.but(shape=draw(broadcast_shapes(a.shape))) if isinstance(b, Tensor) else b for b in rest)
 
     rules = {"in_place": True, "options": (), "limits": op.limits, "family": op.family, "effort": op.effort / 2}
+    rules["operand"] = op.operand
     return Op(f"{op.name}_", draw_fitting, op.reference, op.within, **rules)  # type: ignore[arg-type]
 
 

@@ -10,25 +10,26 @@ from ttconform.cases import BLOCK_FLOATS, FORMATS
 from ttconform.oracles.formats import HUGE, TINY, block_step, ulp, working_precision
 from ttconform.oracles.models import PLAIN, Model, Problem, broadcasts, nothing
 
+CANCELLED = 2.0**-44  # what float64 loses of a difference of terms up to 2**8
+
 
 def ulps(
     count: float,
     *,
     float32: float | None = None,
-    floor: float = 0,
-    absolute: float = 0,
     inputs: float = 0,
+    nudge: float = 0,
     infinite: bool = False,
     bits: int = 24,
-    cancels: float = 0,
+    cancels: bool = False,
 ) -> Model:
-    """An element-wise op, to `count` units in the last place of its working format.
+    """An element-wise op, to `count` units in the last place of its result, in its working format.
 
-    `float32` is the count for that format, if it differs. `floor` is the size below which the error stays
-    that of a result this large, and `absolute` is the error of a polynomial fit. `inputs` lets each input be
-    off by so many units first. With `infinite`, infinite inputs are judged too; the hardware defines them
-    for sums and products alone. `bits` is the precision that the kernel is built for, if less than float32's.
-    `cancels` is a floor as a share of the first input, for a result that is that input times a difference.
+    `float32` is the count for that format, if it differs. `inputs` lets each input be off by so many units first,
+    and `nudge` by so many of float32's, in which a kernel works: that is for a function that magnifies them, as any
+    does near a root. With `infinite`, infinite inputs are judged too; the hardware defines them for sums and
+    products alone. `bits` caps the working format's precision. `cancels` says that torch's own float64 formula is
+    the first input times a difference, so that the reference itself is uncertain where that is tiny.
     """
 
     def slack(problem: Problem) -> torch.Tensor:
@@ -36,14 +37,14 @@ def ulps(
         if all(FORMATS[dtype].range for dtype in problem.dtypes):
             return nothing(problem)
         units = float32 if precision == 24 and float32 is not None else count
-        size = expected.abs().clamp(min=floor)
-        if cancels and broadcasts(problem.inputs[0], expected):
-            size = size.maximum(problem.inputs[0].abs() * cancels)
-        error = units * (ulp(size, precision) + TINY) + absolute
+        error = torch.zeros_like(expected)
+        if cancels:
+            first = problem.inputs[0].abs()
+            error = error + CANCELLED * (first if broadcasts(first, expected) else first.max())
         for tensor, spec in zip(problem.inputs, problem.call.inputs, strict=True):
             # An input that is wider than the working format is cut to it.
             wider = working_precision(spec.dtype) > precision
-            if cut := inputs + (wider or bool(FORMATS[spec.dtype].range)):
+            if cut := inputs + nudge * 2.0 ** (precision - 24) + (wider or bool(FORMATS[spec.dtype].range)):
                 unit = ulp(tensor.double(), precision)
                 step = (cut * unit + inputs * TINY) * (tensor != 0)  # a step that rounds may also flush
                 # A test for equality changes only at the very value that the input is cut to.
@@ -53,22 +54,32 @@ def ulps(
                 defined = (tensor.abs() >= TINY) | (tensor == 0)
                 defined = defined & (tensor.isfinite() | (expected.isinf() & infinite))
                 error = error.where(defined, math.inf)
-        return error
+        return error + units * (ulp(expected.abs() + error, precision) + TINY)
 
     return Model(slack, (*PLAIN, "wide", "extreme", *["infinite"] * infinite))
 
 
-def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
-    """A formula that ttnn works out one op at a time, each rounded to bfloat16's precision at worst.
+def stepwise(count: float, *, inputs: float = 1, **options: Any) -> Model:
+    """A formula of `count` steps, each good to an ulp of its dtype, or to four of float32.
 
-    A rounding on the way counts as an error in an input.
+    A rounding on the way counts as an error in an input. A block float may lose two more steps of its block.
     """
-    return stored_between(Model(ulps(count, inputs=inputs, bits=8, **options).slack))
+    model = ulps(count, float32=4 * count, inputs=inputs, **options)
+
+    def slack(problem: Problem) -> torch.Tensor:
+        steps = (block_step(problem.expected, dtype) for dtype in problem.dtypes & set(BLOCK_FLOATS))
+        return model.slack(problem) + min(count, 2) * sum(steps)
+
+    return Model(slack)
 
 
-def stored_between(model: Model) -> Model:
-    """Steps that are stored as block floats lose their small values to their large ones: nothing can be derived."""
-    return Model(lambda p: model.slack(p) + (math.inf if p.dtypes & set(BLOCK_FLOATS) else 0), model.patterns)
+def composite(count: float, *, inputs: float = 1, **options: Any) -> Model:
+    """For an op of several kernels, whose steps have bfloat16's precision at best.
+
+    Those that are stored as block floats lose their small values to their large ones: nothing can be derived.
+    """
+    model = ulps(count, inputs=inputs, bits=8, **options)
+    return Model(lambda problem: model.slack(problem) + (math.inf if problem.dtypes & set(BLOCK_FLOATS) else 0))
 
 
 def term_added(model: Model) -> Model:

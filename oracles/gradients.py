@@ -19,3 +19,12 @@ def gradient(forward: Callable[..., torch.Tensor]) -> Callable[..., list[torch.T
         return list(torch.autograd.grad(result, wanted, grad.double(), materialize_grads=True))
 
     return backward
+
+
+def product_gradient(grad: torch.Tensor, x: torch.Tensor, dim: int | None = None) -> list[torch.Tensor]:
+    """With no `dim` the product is one number, and so is its gradient, at any rank."""
+    if dim is not None:
+        return gradient(lambda x: x.prod(dim, True))(grad, x)
+    if grad.numel() != 1:
+        raise NotImplementedError("the gradient of a whole product has one element")
+    return gradient(torch.prod)(grad.reshape(()), x)

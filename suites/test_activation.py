@@ -10,14 +10,13 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Limit, Op, op
 from ttconform.cases import FLOATS
-from ttconform.oracles import Model, Problem, composite, formulas, selected, ulps
+from ttconform.oracles import formulas, selected, stepwise, ulps
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
-from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, PLACED, SLOPES, faithful, rounded, whole
+from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, PLACED, SLOPES, conditioned, faithful, rounded, whole
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 LIMITS = (6, 1, 100)
-differenced = ulps(1, float32=4, cancels=1)  # x less something near it
-gated = ulps(1, float32=8, absolute=2**-119)  # x times a gate, which is flushed to 0 before the product would be
+differenced = ulps(1, float32=4, nudge=1, cancels=True)
 
 test_relu = unary("relu", torch.relu, within=selected, among=ANY)
 test_relu6 = unary("relu6", lambda x: x.clamp(0, 6), within=selected, among=ANY)
@@ -29,8 +28,8 @@ test_threshold = unary("threshold", F.threshold, within=whole, args=[scalars, sc
 test_heaviside = unary("heaviside", formulas.of_tensors(torch.heaviside), within=whole, args=[scalars])
 test_hardshrink = unary("hardshrink", F.hardshrink, within=whole, kwargs={"lambd": (1.0, 2.0, 0.25)})
 test_softshrink = unary("softshrink", F.softshrink, within=rounded, kwargs={"lambd": (1.0, 2.0, 0.25)})
-test_hardsigmoid = unary("hardsigmoid", F.hardsigmoid, within=ulps(1, float32=4, floor=0.5))  # x / 6 + 1/2 cancels
-test_hardswish = unary("hardswish", F.hardswish, within=ulps(2, float32=4, cancels=0.5))
+test_hardsigmoid = unary("hardsigmoid", F.hardsigmoid, within=conditioned)
+test_hardswish = unary("hardswish", F.hardswish, within=ulps(2, float32=4, nudge=1))
 test_hardmish = unary("hardmish", lambda x: x * (x + 2).clamp(0, 2) / 2, within=faithful)
 test_softsign = unary("softsign", F.softsign, within=faithful)
 test_elu = unary("elu", F.elu, within=faithful, kwargs={"alpha": SLOPES})
@@ -39,12 +38,11 @@ test_selu = unary("selu", formulas.selu, within=faithful, kwargs={"scale": SLOPE
 test_xielu = unary("xielu", formulas.xielu, within=differenced, among=EXACT_FLOATS, kwargs={"alpha_p": SLOPES})
 test_sigmoid = unary("sigmoid", torch.sigmoid, within=faithful)
 test_sigmoid_accurate = unary("sigmoid_accurate", torch.sigmoid, within=faithful)
-# Its one kernel is a polynomial fitted for bfloat16, with the approximate exponential for the tail.
-test_log_sigmoid = unary("log_sigmoid", F.logsigmoid, within=ulps(2, bits=8, absolute=2**-11))
-test_silu = unary("silu", F.silu, within=gated)
-test_swish = unary("swish", F.silu, within=gated)
-test_gelu = unary("gelu", F.gelu, within=ulps(1, float32=4, absolute=2**-20))  # 1 + erf cancels in the tail
-test_mish = unary("mish", F.mish, within=gated)
+test_log_sigmoid = unary("log_sigmoid", F.logsigmoid, within=conditioned)
+test_silu = unary("silu", F.silu, within=conditioned)
+test_swish = unary("swish", F.silu, within=conditioned)
+test_gelu = unary("gelu", F.gelu, within=differenced)
+test_mish = unary("mish", F.mish, within=conditioned)
 test_tanhshrink = unary("tanhshrink", F.tanhshrink, within=differenced)
 test_softcap = unary("softcap", formulas.softcap, within=faithful, args=[(30.0, 2.0, 0.5)])
 
@@ -55,11 +53,11 @@ def between_limits(draw: DrawFn) -> Any:
     return x, {key: draw(limits) for key in pick(draw, [("min", "max"), ("min", "max"), ("min",), ("max",)])}
 
 
-test_clamp = Op("clamp", between_limits, formulas.clamp, whole, ELEMENTWISE, family="unary", effort=1 / 2)
-test_clip = Op("clip", between_limits, formulas.clamp, whole, family="unary", effort=1 / 4)
+test_clamp = Op("clamp", between_limits, formulas.clamp, whole, ELEMENTWISE, family="unary", effort=1 / 2, operand=1)
+test_clip = Op("clip", between_limits, formulas.clamp, whole, family="unary", effort=1 / 4, operand=1)
 
 
-@op(formulas.prelu, within=composite(1, inputs=0), family="binary", effort=1 / 4)
+@op(formulas.prelu, within=stepwise(1, inputs=0), family="binary", effort=1 / 4, operand=1)
 def test_prelu(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=2, min_size=1), dtypes=EXACT_FLOATS))
     return x, draw(tensors(x.shape[1:2], like=x)) if chance(draw, 2) else pick(draw, SLOPES)
@@ -76,28 +74,23 @@ def halves(draw: DrawFn) -> Any:
     return draw(tensors((*batch, width + -width % 64), dtypes=EXACT_FLOATS)), -1
 
 
-def gate_error(problem: Problem) -> torch.Tensor:
-    """That of the gate, which is absolute where the gate is small, times the other half."""
-    return composite(3).slack(problem) + problem.inputs[0].chunk(2, -1)[0].abs() * 2.0**-14
-
-
 GATE_LIMITS = [
     Limit("should be divisible by 64", lambda call: not call.x.rank or call.x.shape[-1] % 64),
     Limit("Supported only for last dimension", lambda call: call.get(1, "dim", -1) not in (-1, 3)),
 ]
-gate = functools.partial(Op, draw=halves, within=Model(gate_error), limits=GATE_LIMITS, family="gate", effort=1 / 8)
+gate = functools.partial(Op, draw=halves, within=stepwise(3), limits=GATE_LIMITS, family="gate", effort=1 / 8)
 test_glu = gate("glu", reference=formulas.gated(torch.sigmoid))
 test_reglu = gate("reglu", reference=formulas.gated(torch.relu))
-test_geglu = gate("geglu", reference=formulas.gated(F.gelu))
+test_geglu = gate("geglu", reference=formulas.gated(F.gelu), within=stepwise(3, cancels=True))
 test_swiglu = gate("swiglu", reference=formulas.gated(F.silu))
-split_gate = functools.partial(ttconform.binary, within=composite(4), among=FLOATS[:3], scalar=False, effort=1 / 8)
+split_gate = functools.partial(ttconform.binary, within=stepwise(4), among=FLOATS[:3], scalar=False, effort=1 / 8)
 test_situ_glu = split_gate("situ_glu", formulas.situ_glu, args=[(4.0, 0.5), (25.0, 2.0)], options=PLACED)
 test_clamped_silu_glu = split_gate("clamped_silu_glu", formulas.clamped_silu_glu, args=[(7.0, 0.5)], options=PLACED)
 
 
 @op(
     lambda x, alpha, beta: x + torch.sin(alpha * x) ** 2 / beta,
-    within=composite(2),
+    within=stepwise(2),
     options=ELEMENTWISE,
     limits=[
         Limit("must all be TILE layout", lambda c: {t.dtype for t in c.inputs} - set(EXACT_FLOATS) or c.x.rank < 2),

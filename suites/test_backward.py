@@ -11,20 +11,20 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Limit, op
 from ttconform.cases import Compute
-from ttconform.oracles import Model, Problem, accumulation, composite, formulas, references, regrouped, selected
+from ttconform.oracles import Model, Problem, accumulation, formulas, references, regrouped, selected, stepwise
 from ttconform.oracles.formulas import of_tensors
-from ttconform.oracles.gradients import gradient
-from ttconform.strategies import dims, pick, shapes, tensors
+from ttconform.oracles.gradients import gradient, product_gradient
+from ttconform.strategies import chance, dims, pick, shapes, tensors
 from ttconform.vocabulary import EXACT_FLOATS, FACTORS, SLOPES
 
-POSITIVE, UNIT = {"low": 2**-20}, {"low": -1, "high": 1}
+POSITIVE, UNIT = {"low": 2**-126}, {"low": -1, "high": 1}
 RENAMED = Limit("variant (", lambda call: "approximate" in call.kwargs)
 # A derivative that is constant between kinks is right to a rounding, and is judged at the kinks too.
-linear = functools.partial(ttconform.backward, within=composite(1, inputs=0), effort=1 / 8)
+linear = functools.partial(ttconform.backward, within=stepwise(1, inputs=0), effort=1 / 8)
 # Any other is a formula of a few steps.
-smooth = functools.partial(linear, within=composite(4))
-# Where it has a difference of terms near 1, as 1 - tanh(x)**2 has, its error stays that of those terms.
-cancelling = functools.partial(linear, within=composite(4, cancels=1))
+smooth = functools.partial(linear, within=stepwise(4))
+# torch's own formula has a difference of terms near 1, as 1 - tanh(x)**2 is.
+cancelling = functools.partial(linear, within=stepwise(4, cancels=True))
 
 test_abs_bw = linear("abs", torch.abs)
 test_neg_bw = linear("neg", torch.neg)
@@ -57,7 +57,7 @@ test_sqrt_bw = smooth("sqrt", torch.sqrt, domain=POSITIVE)
 test_rsqrt_bw = smooth("rsqrt", torch.rsqrt, domain=POSITIVE)
 test_reciprocal_bw = smooth("reciprocal", torch.reciprocal)
 test_rdiv_bw = smooth("rdiv", formulas.rdiv, args=[FACTORS])
-test_pow_bw = smooth("pow", torch.pow, domain=POSITIVE, args=[(2.0, 3.0, 0.5, 1.0, 0.0)])
+test_pow_bw = smooth("pow", torch.pow, args=[(2.0, 3.0, 0.5, 1.0, 0.0)])
 test_rpow_bw = smooth("rpow", lambda x, base: base**x, args=[(2.0, 0.5, 3.0)])
 test_exp_bw = smooth("exp", torch.exp)
 test_exp2_bw = smooth("exp2", torch.exp2)
@@ -67,15 +67,15 @@ test_log2_bw = smooth("log2", torch.log2, domain=POSITIVE)
 test_log10_bw = smooth("log10", torch.log10, domain=POSITIVE)
 test_log1p_bw = smooth("log1p", torch.log1p, domain={"low": -1})
 test_logit_bw = smooth("logit", torch.logit, domain={"low": 0, "high": 1})
-test_logiteps_bw = smooth("logiteps", lambda x, eps=0.0: torch.logit(x, eps), domain=UNIT, kwargs={"eps": [0.25]})
+test_logiteps_bw = smooth("logiteps", lambda x, eps=0.0: torch.logit(x, eps), kwargs={"eps": [0.25]})
 test_sin_bw = smooth("sin", torch.sin)
 test_cos_bw = smooth("cos", torch.cos)
 test_tan_bw = smooth("tan", torch.tan, domain={"low": -1.45, "high": 1.45})
 test_asin_bw = smooth("asin", torch.asin, domain=UNIT)
 test_acos_bw = smooth("acos", torch.acos, domain=UNIT)
 test_atan_bw = smooth("atan", torch.atan)
-test_sinh_bw = smooth("sinh", torch.sinh, domain={"low": -9, "high": 9})
-test_cosh_bw = smooth("cosh", torch.cosh, domain={"low": -9, "high": 9})
+test_sinh_bw = smooth("sinh", torch.sinh)
+test_cosh_bw = smooth("cosh", torch.cosh)
 test_tanh_bw = cancelling("tanh", torch.tanh)
 test_asinh_bw = smooth("asinh", torch.asinh)
 test_acosh_bw = smooth("acosh", torch.acosh, domain={"low": 1})
@@ -84,22 +84,21 @@ test_erf_bw = smooth("erf", torch.erf)
 test_erfc_bw = smooth("erfc", torch.erfc)
 test_erfinv_bw = smooth("erfinv", torch.erfinv, domain=UNIT)
 test_i0_bw = smooth("i0", torch.i0, domain={"low": -10, "high": 10})
-test_lgamma_bw = cancelling("lgamma", torch.lgamma, domain=POSITIVE)
-test_digamma_bw = smooth("digamma", torch.digamma, domain={"low": 1, "high": 10})
-test_polygamma_bw = smooth(
-    "polygamma", lambda x, n: torch.polygamma(n, x), domain={"low": 1, "high": 10}, args=[(1, 2)]
-)
-test_multigammaln_bw = cancelling("multigammaln", lambda x: torch.mvlgamma(x, 4), domain={"low": 2.51})
+test_lgamma_bw = smooth("lgamma", torch.lgamma)
+# At a pole torch's derivative is merely large. The logarithm leaves it undefined.
+test_digamma_bw = smooth("digamma", lambda x: torch.digamma(x) + 0 * torch.log(x - x.floor().clamp(max=0)))
+test_polygamma_bw = smooth("polygamma", lambda x, n: torch.polygamma(n, x), args=[(1, 2)])
+test_multigammaln_bw = smooth("multigammaln", lambda x: torch.mvlgamma(x, 4), domain={"low": 2.51})
 
 test_elu_bw = smooth("elu", F.elu, kwargs={"alpha": SLOPES})
 test_celu_bw = smooth("celu", F.celu, kwargs={"alpha": SLOPES})
 test_selu_bw = smooth("selu", formulas.selu)
 test_softsign_bw = cancelling("softsign", F.softsign)
 test_softplus_bw = smooth("softplus", references.softplus, kwargs={"beta": (0.5, 2.0)})
-test_hardswish_bw = cancelling("hardswish", F.hardswish, within=composite(4, cancels=2))
+test_hardswish_bw = smooth("hardswish", F.hardswish)
 test_sigmoid_bw = cancelling("sigmoid", torch.sigmoid)
-test_log_sigmoid_bw = cancelling("log_sigmoid", F.logsigmoid)
-test_silu_bw = cancelling("silu", F.silu)
+test_log_sigmoid_bw = smooth("log_sigmoid", F.logsigmoid)
+test_silu_bw = smooth("silu", F.silu)
 test_gelu_bw = cancelling("gelu", F.gelu, kwargs={"approximate": ("none", "tanh")}, limits=[RENAMED])
 test_tanhshrink_bw = cancelling("tanhshrink", F.tanhshrink)
 
@@ -118,7 +117,7 @@ test_remainder_bw = smooth("remainder", torch.remainder, inputs=2, scalar=FACTOR
 test_atan2_bw = smooth("atan2", lambda a, b: torch.atan2(a, b) + 0 * torch.log(a * a + b * b), inputs=2)
 test_hypot_bw = smooth("hypot", torch.hypot, inputs=2)
 test_xlogy_bw = smooth("xlogy", torch.xlogy, inputs=2)
-test_ldexp_bw = smooth("ldexp", lambda a, b: a * 2**b, inputs=2, within=composite(4).inside(-80, 80, place=2))
+test_ldexp_bw = smooth("ldexp", lambda a, b: a * 2**b, inputs=2, within=stepwise(4).inside(-80, 80, place=2))
 test_logaddexp_bw = smooth("logaddexp", torch.logaddexp, inputs=2)
 test_logaddexp2_bw = smooth("logaddexp2", of_tensors(torch.logaddexp2), inputs=2)
 test_squared_difference_bw = smooth("squared_difference", lambda a, b: (a - b) ** 2, inputs=2)
@@ -151,23 +150,29 @@ def test_concat_bw(draw: DrawFn) -> Any:
 
 
 def product_error(problem: Problem) -> torch.Tensor:
-    """Each factor rounds once, and so do the division by one of them and the product with the gradient."""
-    grad, x = problem.inputs
-    return problem.expected.abs() * ((1 + 2.0**-7) ** (x.numel() // grad.numel() + 3) - 1)
+    """Each factor rounds once, by up to 2**-8, unless it is a power of two. So do three further steps."""
+    x, dim = problem.inputs[1], problem.kwargs.get("dim")
+    inexact = (x.frexp().mantissa.abs() > 0.5).double()
+    count = 3 + (inexact.sum() if dim is None else inexact.sum(dim, True))
+    return problem.expected.abs() * ((1 + 2.0**-8) ** count - 1)
 
 
-@op(
-    gradient(lambda x, dim: x.prod(dim, True)),
-    within=Model(product_error),
-    layout=None,
-    family="backward",
-    effort=1 / 4,
-)
+# Powers of two whose running product stays near 1, among so few factors that round that a long one stays accurate.
+FACTORS_OF_ONE = (2.0, 0.5, -1.0, 1.5, 0.25, 4.0, 1.0, -0.5, 2.0, 0.671875, 1.0)
+
+
+# With an `operand`, the known fault at a factor of 0 excuses no other element.
+@op(product_gradient, within=Model(product_error), layout=None, family="backward", effort=1 / 4, operand=2)
 def test_prod_bw(draw: DrawFn) -> Any:
     shape = tuple(pick(draw, sizes) for sizes in ((1, 2), (1, 3), (32, 1, 5, 33), (32, 2, 17, 64)))
-    x, dim = draw(tensors(shape, dtypes=["bfloat16"], layout="tile", low=0.5, high=2)), draw(dims(4))
-    kept = tuple(1 if axis == dim % 4 else size for axis, size in enumerate(shape))
-    return draw(tensors(kept, like=x)), x, {"dim": dim}
+    x = draw(tensors(shape, dtypes=["bfloat16"], layout="tile", low=0.5, high=2))
+    dim = None if chance(draw, 4) else draw(dims(4))
+    if dim is None or shape[dim] > 17 or chance(draw, 2):
+        # With one zero the gradient is the product of the others there, and with more it is 0 throughout.
+        factors = FACTORS_OF_ONE + (1.0,) * (x.volume // 8) * (dim is None)
+        x = x.but(values=factors * pick(draw, (1, 7, 9)) + (0.0,) * chance(draw, 2))
+    kept = tuple(1 if dim is None or axis == dim % 4 else size for axis, size in enumerate(shape))
+    return draw(tensors(kept, dtypes=["bfloat16"], layout="tile")), x, {} if dim is None else {"dim": dim}
 
 
 @op(

@@ -1,21 +1,34 @@
 """Element-wise ops of two and three tensors, with their scalar and in-place forms."""
 
+import dataclasses
 import functools
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
+from msgspec.structs import replace
 
 import ttconform
-from ttconform import Limit, op
-from ttconform.cases import FLOATS, Bound
+from ttconform import Limit, Op, op
+from ttconform.cases import FLOATS, Bound, Tensor, Values
 from ttconform.limits import BINARY, takes
-from ttconform.oracles import Model, Problem, composite, formulas, references, ulps
-from ttconform.oracles.elementwise import stored_between, term_added
+from ttconform.oracles import Model, Problem, formulas, references, stepwise, ulps
+from ttconform.oracles.elementwise import CANCELLED, term_added
 from ttconform.oracles.formats import ulp
 from ttconform.oracles.formulas import of_tensors
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
-from ttconform.vocabulary import ELEMENTWISE, EXACT_FLOATS, FACTORS, PLACED, WHOLE, faithful, in_place, rounded, whole
+from ttconform.vocabulary import (
+    ELEMENTWISE,
+    EXACT_FLOATS,
+    FACTORS,
+    PLACED,
+    WHOLE,
+    Reference,
+    faithful,
+    in_place,
+    rounded,
+    whole,
+)
 
 binary = functools.partial(ttconform.binary, effort=1 / 4)
 ternary = functools.partial(ttconform.ternary, effort=1 / 2)
@@ -40,7 +53,7 @@ test_addalpha = scaled("addalpha", lambda a, b, alpha: a + alpha * b, within=ter
 test_subalpha = scaled("subalpha", lambda a, b, alpha: a - alpha * b, within=term_added(ulps(1, inputs=1)))
 
 test_div_no_nan = binary("div_no_nan", formulas.div_no_nan, within=faithful, among=EXACT_FLOATS, options=PLACED)
-stepped = ulps(1, inputs=1)  # the result jumps, so an input's last place may decide it
+stepped = ulps(1, nudge=1)  # the result jumps, so an input's last place may decide it
 
 
 def wrapping(problem: Problem) -> torch.Tensor:
@@ -50,18 +63,30 @@ def wrapping(problem: Problem) -> torch.Tensor:
 
 
 def flooring(problem: Problem) -> Any:
-    """A quotient that is flushed to 0 has lost its sign."""
+    """The quotient may be rounded before its floor is taken. One that is flushed to 0 has lost its sign."""
     quotient = problem.args[0] / problem.args[1]
-    return stepped.slack(problem) + ((quotient < 0) & (quotient > -(2.0**-125)))
+    return stepwise(1).slack(problem) + ((quotient < 0) & (quotient > -(2.0**-125)))
 
 
-modulo = functools.partial(binary, among=(*FLOATS[:3], "int32"), zero=False, second={"low": 1})
+def modulo(name: str, reference: Reference, *, within: Model, **rules: Any) -> Op:
+    """Any divisor is judged. Those drawn are at least 1/4 in size, so a huge quotient needs a huge operand."""
+    plain = binary(name, reference, within=within, among=(*FLOATS[:3], "int32"), zero=False, **rules)
+
+    def away_from_zero(draw: DrawFn) -> Any:
+        a, b, keywords = plain.draw(draw)
+        if isinstance(b, Tensor) and isinstance(b.values, Values):
+            b = b.but(values=replace(b.values, **pick(draw, ({"low": 0.25}, {"high": -0.25}))))
+        return a, b, keywords
+
+    return dataclasses.replace(plain, draw=away_from_zero)
+
+
 test_fmod = modulo("fmod", lambda a, b: torch.fmod(a.double(), b), within=stepped, options=PLACED)
 test_remainder = modulo("remainder", lambda a, b: a.double().remainder(b), within=Model(wrapping, stepped.patterns))
 test_floor_div = modulo(
     "floor_div",
     lambda a, b: (a.double() / b).floor(),
-    within=stored_between(Model(flooring, stepped.patterns)),
+    within=Model(flooring, stepped.patterns),
     options=PLACED,
 )
 
@@ -70,16 +95,18 @@ test_atan2 = floats("atan2", torch.atan2, within=ulps(2, float32=4), scalar=Fals
 test_nextafter = floats(
     "nextafter", formulas.nextafter, within=whole, among=EXACT_FLOATS, scalar=False, options=PLACED, typed=True
 )
-test_hypot = floats("hypot", torch.hypot, within=stored_between(faithful), scalar=False, options=PLACED)
+test_hypot = floats("hypot", torch.hypot, within=faithful, scalar=False, options=PLACED)
 test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0), second={"low": 2**-126})
 fused = functools.partial(binary, among=EXACT_FLOATS)
-test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=composite(2), second=EXPONENTS)
+test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=stepwise(2), second=EXPONENTS)
 test_ldexp_ = in_place(test_ldexp)
-test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=composite(2, floor=1))
+test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=stepwise(2))
 test_logaddexp_ = in_place(test_logaddexp)
-test_logaddexp2 = fused("logaddexp2", of_tensors(torch.logaddexp2), within=composite(2, floor=1))
+test_logaddexp2 = fused("logaddexp2", of_tensors(torch.logaddexp2), within=stepwise(2))
 test_logaddexp2_ = in_place(test_logaddexp2)
-test_bias_gelu = fused("bias_gelu", formulas.bias_gelu, within=composite(2, absolute=2**-20))  # the tail is gelu's
+# The reference cancels in the tail, where the sum lies from -6 to -9 whatever the first input is.
+tailed = Model(lambda problem: stepwise(2).slack(problem) + CANCELLED)
+test_bias_gelu = fused("bias_gelu", formulas.bias_gelu, within=tailed)
 test_bias_gelu_ = in_place(test_bias_gelu)
 
 compare = functools.partial(binary, within=whole, among=EVERY)
@@ -129,11 +156,11 @@ test_lcm = bitwise("lcm", torch.lcm, among=["int32"], scalar=False, domain=SHORT
 three_steps = ulps(1, inputs=2)
 test_addcmul = ternary("addcmul", torch.addcmul, within=term_added(three_steps), kwargs={"value": FACTORS})
 test_addcdiv = ternary("addcdiv", torch.addcdiv, within=term_added(three_steps), kwargs={"value": FACTORS})
-test_mac = ternary("mac", lambda a, b, c: a * b + c, within=composite(1), among=EXACT_FLOATS, options=PLACED)
+test_mac = ternary("mac", lambda a, b, c: a * b + c, within=stepwise(1), among=EXACT_FLOATS, options=PLACED)
 
 
 def interpolated(problem: Problem) -> torch.Tensor:
-    """The kernel rounds b - a in float32. At a weight of 1 no error in `a` stands for that."""
+    """A scalar weight may be off by float32's last place too."""
     a, b, weight = problem.args
     return three_steps.slack(problem) + ulp((b - a).double(), 24) * torch.as_tensor(weight).abs()
 

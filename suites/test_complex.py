@@ -10,12 +10,12 @@ from hypothesis.strategies import DrawFn
 from ttconform import Op
 from ttconform.cases import Placed
 from ttconform.cases.model import COMPLEX
-from ttconform.oracles import Model, Problem, composite, selected, ulps
+from ttconform.oracles import Model, selected, stepwise, ulps
 from ttconform.oracles.complex import gradient_on_parts, on_parts, paired, polar
 from ttconform.strategies import tensors
 from ttconform.vocabulary import EXACT_FLOATS, PLACED, whole
 
-LEAST_RADIUS = 2.0**-20  # torch.polar has no gradient by the radius at 0, and no meaning below
+LEAST_RADIUS = 2.0**-126  # torch.polar has no gradient by the radius at 0, and no meaning below
 declare = functools.partial(Op, family="complex", effort=1 / 8)
 
 
@@ -40,12 +40,6 @@ def backward(name: str, function: Callable[..., Any], within: Model, *, to_compl
     return declare(f"{name}_bw", arguments, gradient_on_parts(function), within, (), layout=None, sharding=False)
 
 
-def rotation_error(problem: Problem) -> torch.Tensor:
-    """Each part is a sum of two products, which may cancel: they are the gradient's size, times the radius or 1."""
-    grad_real, grad_imaginary, radius, _ = problem.inputs
-    return (grad_real.abs() + grad_imaginary.abs()) * (1 + radius.abs()) * 2.0**-5
-
-
 test_complex_tensor = declare("complex_tensor", lambda draw: alike(draw, 2), paired, selected, ())
 # These three hand back a part as it is, wherever that lies.
 test_real = forward("real", torch.real, selected, ())
@@ -59,7 +53,5 @@ test_polar = forward("polar", polar, ulps(2, float32=6))
 test_real_bw = backward("real", torch.real, Model(selected.slack))
 test_imag_bw = backward("imag", torch.imag, Model(selected.slack))
 test_conj_bw = backward("conj", torch.conj, Model(selected.slack), to_complex=True)
-test_angle_bw = backward("angle", torch.angle, composite(4))
-test_polar_bw = backward(
-    "polar", polar, Model(rotation_error).inside(LEAST_RADIUS, place=2), to_complex=True, low=LEAST_RADIUS
-)
+test_angle_bw = backward("angle", torch.angle, stepwise(4))
+test_polar_bw = backward("polar", polar, stepwise(4).inside(LEAST_RADIUS, place=2), to_complex=True, low=LEAST_RADIUS)

@@ -10,14 +10,14 @@ from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY
 from ttconform.oracles import references, selected, ulps
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
-from ttconform.vocabulary import ELEMENTWISE, NUMBERS, in_place, powered
+from ttconform.vocabulary import ELEMENTWISE, NUMBERS, conditioned, in_place, powered
 
 test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(0.5, float32=2), feeds=True)
 test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
 test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(0.5, float32=2), feeds=True)
-# The float32 kernel is a polynomial of degree 8 whose constant term alone is 4.2e-5 below ln 2.
-# The bfloat16 one cuts the tail below -5, where the result is under 2**-7, to zero.
-test_softplus = unary("softplus", references.softplus, within=ulps(1, floor=1, absolute=2**-14))
+test_softplus = unary(
+    "softplus", references.softplus, within=conditioned, kwargs={"beta": (0.5, 2.0), "threshold": (2.0, 10.0)}
+)
 test_add = binary("add", torch.add, within=ulps(0.5, infinite=True), among=(*NUMBERS, "uint32", "uint16"))
 test_add_ = in_place(test_add)
 test_div = binary(
@@ -32,7 +32,7 @@ test_div = binary(
 )
 
 
-@op(references.power, within=powered, options=ELEMENTWISE, limits=BINARY, family="binary")
+@op(references.power, within=powered, options=ELEMENTWISE, limits=BINARY, family="binary", operand=1)
 def test_pow(draw: DrawFn) -> Any:
     if chance(draw, 3):
         x = draw(tensors(dtypes=FLOATS, low=2**-6, high=2**6))

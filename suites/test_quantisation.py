@@ -27,14 +27,15 @@ def requantised(x: Any, scale: float, zero_point: int, *new: Any, nudge: float =
 
 
 def near_a_tie(problem: Problem) -> torch.Tensor:
-    """There either neighbour is right."""
-    return problem.reference(*problem.args, nudge=2**-8) - problem.reference(*problem.args, nudge=-(2**-8))
+    """There either neighbour is right. A result that eight bits cannot hold has no right answer."""
+    tie = problem.reference(*problem.args, nudge=2**-8) - problem.reference(*problem.args, nudge=-(2**-8))
+    return tie.where(problem.expected.abs() <= 127, torch.inf)
 
 
-nearest = Model(near_a_tie).inside(-16, 16)
+nearest = Model(near_a_tie)
 
 
-@op(quantised, within=nearest, dtype="int32")
+@op(quantised, within=nearest, dtype="int32", operand=1)
 def test_quantize(draw: DrawFn) -> Any:
     return draw(tensors(dtypes=FLOATS[:3], layout="tile", low=-16, high=16)), *affine(draw)
 

@@ -8,10 +8,21 @@ from hypothesis import strategies as st
 
 import ttconform
 from ttconform.cases import FLOATS, Config
-from ttconform.oracles import Model, Problem, composite, exact, formulas, selected, ulps
+from ttconform.oracles import Model, Problem, exact, formulas, selected, stepwise, ulps
 from ttconform.oracles.formats import HUGE, TINY, ulp, working_precision
 from ttconform.strategies import scalars
-from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED, faithful, in_place, powered, rounded, whole
+from ttconform.vocabulary import (
+    ANY,
+    EXACT_FLOATS,
+    PLACED,
+    conditioned,
+    faithful,
+    in_place,
+    powered,
+    rounded,
+    special,
+    whole,
+)
 
 unary = functools.partial(ttconform.unary, among=FLOATS[:3], effort=1 / 4)
 POSITIVE, UNIT, SHARE = {"low": 2**-126}, {"low": -1, "high": 1}, {"low": 0, "high": 1}
@@ -27,12 +38,16 @@ test_ceil = unary("ceil", torch.ceil, within=whole)
 test_floor = unary("floor", torch.floor, within=whole)
 test_trunc = unary("trunc", torch.trunc, within=whole)
 test_frac = unary("frac", torch.frac, within=whole)
-scaled = ulps(1, inputs=2**-6)
-# torch too multiplies by a power of ten first, and overflows there.
-decimal = Model(
-    lambda p: (scaled.inside(-(2.0**120), 2.0**120) if p.kwargs.get("decimals", 0) > 0 else scaled).slack(p),
-    scaled.patterns,
-)
+
+
+def decimal_error(problem: Problem) -> torch.Tensor:
+    """torch too multiplies by a power of ten first, which rounds and may overflow."""
+    decimals = problem.kwargs.get("decimals", 0)
+    scaled = ulps(1, nudge=1) if decimals else whole
+    return (scaled.inside(-(2.0**120), 2.0**120) if decimals > 0 else scaled).slack(problem)
+
+
+decimal = Model(decimal_error, whole.patterns)
 test_round = unary("round", torch.round, within=decimal, kwargs={"decimals": (0, 1, 2, -1)})
 test_fill = unary("fill", torch.fill, within=exact, among=ANY, args=[scalars])
 test_square = unary("square", torch.square, within=rounded, among=ANY)
@@ -63,10 +78,8 @@ test_rpow = unary("rpow", lambda x, base: base ** x.double(), within=powered, ar
 test_log = unary("log", torch.log, within=faithful, domain=POSITIVE)
 test_log2 = unary("log2", torch.log2, within=faithful, domain=POSITIVE)
 test_log10 = unary("log10", torch.log10, within=faithful, domain=POSITIVE)
-test_log1p = unary("log1p", torch.log1p, within=faithful, domain={"low": 2**-8 - 1})
-test_logit = unary(
-    "logit", torch.logit, within=ulps(2, float32=4, floor=0.5), domain=SHARE, kwargs={"eps": (2**-6, 0.25)}
-)
+test_log1p = unary("log1p", torch.log1p, within=faithful, domain={"low": 2**-24 - 1})
+test_logit = unary("logit", torch.logit, within=conditioned, domain=SHARE, kwargs={"eps": (2**-6, 0.25)})
 test_rdiv = unary("rdiv", formulas.rdiv, within=faithful, among=EXACT_FLOATS, args=[(1.0, 3.0, -2.5)])
 
 test_sin = unary("sin", torch.sin, within=faithful)
@@ -82,28 +95,26 @@ test_asinh = unary("asinh", torch.asinh, within=faithful)
 test_acosh = unary("acosh", torch.acosh, within=faithful, domain={"low": 1})
 test_atanh = unary("atanh", torch.atanh, within=ulps(2, float32=4), domain=UNIT)
 
-test_erf = unary("erf", torch.erf, within=ulps(1, float32=8))
-test_erfc = unary("erfc", torch.erfc, within=ulps(2, bits=8, absolute=2**-20))  # documented for bfloat16 alone
-# A closed form that is good to 0.2%, and whose root of a difference loses the small arguments.
-test_erfinv = unary("erfinv", torch.erfinv, within=ulps(1, bits=8, absolute=2**-11), domain=UNIT)
-test_i0 = unary("i0", torch.i0, within=ulps(1, float32=128))
-test_i1 = unary("i1", torch.special.i1, within=ulps(1, float32=16), domain={"low": -10, "high": 10})
-# These two cross zero, and are fitted for bfloat16.
-test_lgamma = unary("lgamma", torch.lgamma, within=ulps(2, bits=8, floor=1), among=EXACT_FLOATS)
-test_digamma = unary("digamma", torch.digamma, within=ulps(2, bits=8, floor=1), among=EXACT_FLOATS, domain=POSITIVE)
-stepwise = functools.partial(unary, among=EXACT_FLOATS, options=PLACED)
-test_polygamma = stepwise(
+test_erf = unary("erf", torch.erf, within=special)
+test_erfc = unary("erfc", torch.erfc, within=special)
+test_erfinv = unary("erfinv", torch.erfinv, within=special, domain=UNIT)
+test_i0 = unary("i0", torch.i0, within=special)
+test_i1 = unary("i1", torch.special.i1, within=special, domain={"low": -10, "high": 10})
+test_lgamma = unary("lgamma", torch.lgamma, within=special, among=EXACT_FLOATS)
+test_digamma = unary("digamma", torch.digamma, within=special, among=EXACT_FLOATS, domain=POSITIVE)
+composed = functools.partial(unary, among=EXACT_FLOATS, options=PLACED)
+test_polygamma = composed(
     "polygamma",
-    lambda x, k: torch.polygamma(k, x),
-    within=ulps(1, float32=16),
+    lambda x, k: torch.polygamma(k, x.where(x > -256, math.nan)),  # torch takes a step for each unit below 0
+    within=special,
     domain={"low": 1, "high": 10},
     args=[(1, 2, 5)],
 )
-test_multigammaln = stepwise("multigammaln", lambda x: torch.mvlgamma(x, 4), within=composite(4), domain={"low": 1.6})
-test_polyval = stepwise(
+test_multigammaln = composed("multigammaln", lambda x: torch.mvlgamma(x, 4), within=stepwise(4), domain={"low": 1.6})
+test_polyval = composed(
     "polyval",
     formulas.polyval,
-    within=composite(4),
+    within=stepwise(4),
     args=[[(1.0, 2.0), (0.5, -1.0, 2.0), (2.0,), (1.0, 0.0, 3.0, 0.5)]],
 )
 
