@@ -19,13 +19,15 @@ RANKS = {USUAL_RANK: {"2", "3", "4"}, "5-8": {"5", "6", "7", "8"}}
 
 
 def scope(table: dict[str, Any], where: str) -> Scope:
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in table.items():
         given, place = value if isinstance(value, list) else [value], f"{where}.{key}"
         if key == "needs":
             fields[key] = tuple(_need(need, place) for need in given)
         elif not given:
             raise BadFile(f"{place}: an empty list takes no call; leave the key out to take any")
+        elif key == "values":
+            fields[key] = tuple(_range(pair, place) for pair in given)
         else:
             entries = _ranks([str(entry) for entry in given], place) if key == "rank" else given
             fields[key] = tuple(_entry(entry, place, ENTRIES[key]) for entry in entries)
@@ -38,6 +40,13 @@ def _entry(entry: object, where: str, known: tuple[str, ...]) -> str:
     if len(set(parts)) > 1 and (alone := next((part for part in parts if part in ALONE), None)):
         raise BadFile(f"{where}: no call has {entry!r}, since {alone!r} means that it has no other; list them apart")
     return "+".join(parts)
+
+
+def _range(pair: Any, where: str) -> tuple[float, float]:
+    is_pair = isinstance(pair, list) and len(pair) == 2 and all(type(end) in (int, float) for end in pair)
+    if not is_pair or not pair[0] <= pair[1]:
+        raise BadFile(f"{where}: takes a list of [low, high], as in [[-inf, -5], [8, 16]], not {pair!r}")
+    return float(pair[0]), float(pair[1])
 
 
 def _ranks(entries: list[str], where: str) -> list[str]:

@@ -61,10 +61,6 @@ class Scope(Data, frozen=True):
     needs: tuple[str, ...] = ()  # extras, all of which a call must have
     values: Ranges | None = None  # of an element-wise op's operand; traits do not tell them, so `holds` leaves them out
 
-    def __post_init__(self) -> None:
-        if not all(low <= high for low, high in self.values or ()):
-            raise ValueError("each range of values is [low, high]")
-
     @classmethod
     def around(cls, traits: Traits) -> "Scope":
         return cls((), (), (), (), (), tuple(sorted(traits.extras))).including(traits)

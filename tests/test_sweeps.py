@@ -10,7 +10,7 @@ from ttconform import regions
 from ttconform.cases import Case, Tensor, Values, Verdict, reading
 from ttconform.cases.values import materialise
 from ttconform.declaration import declared
-from ttconform.numerics import expectations
+from ttconform.numerics import tolerances
 from ttconform.plan import is_valid, plan
 from ttconform.sweeps import sweeps
 
@@ -71,9 +71,9 @@ def test_an_op_that_is_not_element_wise_has_no_sweep(dry):
 def test_a_bound_is_a_share_of_the_result_however_small(name, value, dtype, share):
     case = Case.of(name, Tensor((1,), dtype, values=(value,)))
     given = {"x": torch.tensor([value], dtype=torch.float64)}
-    [(expected, bound)] = expectations(declared()[name], case.calls[0], plan(case)[0].call, given, [dtype])
+    [held] = tolerances(declared()[name], case.calls[0], plan(case)[0].call, given, [dtype])
     reference = abs(value) * 2.0**-43  # what torch's own float64 may lose
-    assert 0 < bound <= share * expected.abs() + reference
+    assert 0 < held.bound <= share * held.expected.abs() + reference
 
 
 @pytest.mark.parametrize("values", [Values("sweep"), Values("noise", 1), (-2.0, 0.25, 1.0, 3.5)])
