@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ttconform.cases import Stack, Tally
 from ttconform.cases.verdicts import Worst
-from ttconform.devices import choose
+from ttconform.devices import choose, installed
 from ttconform.reports import files
 from ttconform.reports.record import Record
 
@@ -78,7 +78,7 @@ def test_a_kernel_that_does_not_compile_is_never_green(ttconform, sim):
     """With the matched compiler that is a fault, and with one that stands in an error."""
     target = choose("sim", "blackhole", download=False)
     root = ttconform.folder / "root"
-    shutil.copytree(target.environment["TT_METAL_RUNTIME_ROOT"], root, copy_function=os.symlink)
+    shutil.copytree(installed.root(), root, copy_function=os.symlink)
     kernels = list(root.glob("ttnn/**/accumulation/**/kernels/compute/*.cpp"))
     assert kernels
     for kernel in kernels:
