@@ -116,8 +116,14 @@ class OpItem(Item):
         with memory as covered, runner.progress(name) as progress:
             starts = starting.cases(name, bench, settings)
             search: Search = Search(self.op, bench, triage, settings.seed, covered, starts)
+
+            def is_settled() -> bool:
+                return proof.is_settled(search.tally, dry=bench.is_dry)
+
             try:
                 search.run(settings.count(bench.stack.device, self.op.effort), expired, progress)
+                if (more := proof.FAIR - sum(search.tally.cases.values())) > 0 and not (is_settled() or expired()):
+                    search.run(more, lambda: is_settled() or expired(), progress)
             finally:
                 with runner.interrupts.deferred():
                     self.hand_in(tally := search.finish(), bench)

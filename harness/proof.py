@@ -10,6 +10,7 @@ from ttconform.cases.verdicts import FAULTS
 from ttconform.reports import wording
 
 NO_TIME = "the time budget ran out before this op"
+FAIR = 16  # cases that an op gets, if fewer were asked for and none of them has tested it
 
 
 def sound(tally: Tally, *, dry: bool) -> int:
@@ -23,9 +24,13 @@ def is_broken(tally: Tally, *, dry: bool) -> bool:
     return errors > (passes and passes + _faults(tally))
 
 
+def is_settled(tally: Tally, *, dry: bool) -> bool:
+    return bool(sound(tally, dry=dry) or _faults(tally) or is_broken(tally, dry=dry))
+
+
 def lack(tally: Tally, said: Mapping[Verdict, str], *, dry: bool) -> str:
     """Why the op counts as not tested, if it does. `said` has the device's latest words for each verdict."""
-    if not is_broken(tally, dry=dry) and (sound(tally, dry=dry) or _faults(tally)):
+    if is_settled(tally, dry=dry) and not is_broken(tally, dry=dry):
         return ""
     if not tally.valid:
         return f"it ran no valid case with elements, only invalid or empty ones ({wording.counts(tally.cases)})"

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -43,7 +44,7 @@ def test_an_op_with_no_judged_valid_case_is_not_shown_as_passed(ttconform):
     summary, lines = ttconform.summary("out"), done.stdout.splitlines()
     assert done.returncode == 0, done.stdout + done.stderr
     assert list(summary["untested"]) == ["whole"] and summary["cases"]["pass"]
-    assert summary["valid"] == {"unchecked": 8, "unsupported": 8 - summary["cases"]["pass"]}
+    assert summary["valid"] == {"unchecked": 8, "unsupported": 16 - summary["cases"]["pass"]}
     assert lines[-2].startswith("not tested: whole: its valid cases were")
     assert "1 op not tested" in lines[-1] and "new is new and empty" in done.stdout
     assert "Not tested: whole" in (ttconform.folder / "out/report.html").read_text()
@@ -63,14 +64,17 @@ def test_a_named_op_that_has_no_memory_exits_3(ttconform, sim):
     [
         ("--tt-op=neg", "--tt-op=sin"),
         pytest.param(("-k", "neg or sin"), marks=SLOW),
-        pytest.param(("--pyargs", *(f"ttconform.suites.test_unary::test_{op}" for op in ("neg", "sin"))), marks=SLOW),
+        pytest.param(
+            ("--pyargs", "ttconform.suites.test_elementwise::test_neg", "ttconform.suites.test_unary::test_sin"),
+            marks=SLOW,
+        ),
     ],
 )
 def test_a_named_op_that_the_budget_does_not_reach_exits_3(ttconform, naming):
     done = ttconform("run", DRY, *naming, "--tt-budget=0.1", "--tt-known=off")
     assert done.returncode == 3
     assert "sin was not tested: the time budget ran out before this op" in ttconform.summary()["problems"]
-    assert "sin" in done.stdout.splitlines()[-2]
+    assert re.search(r"(?m)^not tested: .*\bsin\b", done.stdout)
 
 
 @SLOW

@@ -13,7 +13,7 @@ BLIND = ("run", "--tt-device=dry", "--tt-op=permute", "--tt-known=off", "--tt-ca
 
 def test_with_no_folder_to_write_to_the_findings_are_printed_whole(ttconform):
     (ttconform.folder / "file").touch()
-    done = ttconform(*BLIND, "--tt-out=file/out", "--tt-regressions=file/regressions")
+    done = ttconform(*BLIND, "--tt-out=file/out", "--tt-regressions=file/out/regressions")
     assert done.returncode == 3 and "the reports could not be written to" in done.stdout
     assert "Traceback" not in done.stdout + done.stderr
     printed = done.stdout.partition("so here is the text:\n")[2].partition("\n\n")[0]
