@@ -99,7 +99,7 @@ test_hardswish_bw = smooth("hardswish", F.hardswish)
 test_sigmoid_bw = cancelling("sigmoid", torch.sigmoid)
 test_log_sigmoid_bw = smooth("log_sigmoid", F.logsigmoid)
 test_silu_bw = smooth("silu", F.silu)
-test_gelu_bw = cancelling("gelu", F.gelu, kwargs={"approximate": ("none", "tanh")}, limits=[RENAMED])
+test_gelu_bw = cancelling("gelu", F.gelu, kwargs={"approximate": ("tanh", "none")}, limits=[RENAMED])
 test_tanhshrink_bw = cancelling("tanhshrink", F.tanhshrink)
 
 test_add_bw = linear("add", torch.add, inputs=2, scalar=FACTORS)
