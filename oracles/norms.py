@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Compute
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Compute, Values
 from ttconform.oracles import probes
 from ttconform.oracles.engine import FACE, FIDELITY, Engine
 from ttconform.oracles.errors import ZERO, Error
@@ -164,18 +164,25 @@ def normalisation(
     passes: int,
     scale: Callable[[Problem], Tensor] = lambda problem: problem.expected.abs(),
     approximate: float = ROOT,
+    summed: int | None = None,
 ) -> Model:
     """The worst case of any formula over sums of `terms`, in so many passes, with an error in proportion to `scale`.
 
     `approximate` is the further relative error of the function that the row goes through, in approximate mode.
+    `summed` is the place of an input whose zeros add nothing to any sum, which gives the op probes.
     """
 
     def slack(problem: Problem) -> Tensor:
-        engine = Engine.of(problem, default(problem))
-        relative = engine.worst_case(problem, terms=terms(problem), passes=passes)
+        engine, count = Engine.of(problem, default(problem)), terms(problem)
+        if summed is not None and isinstance(values := problem.call.inputs[summed].values, Values):
+            count = min(count, FACE * (count // values.period + 1))  # each tooth of a comb is a step of its own
+        relative = engine.worst_case(problem, terms=count, passes=passes)
         error = scale(problem) * relative + problem.expected.abs() * approximate * engine.config.approximate
         if problem.dtype in BLOCK_FLOATS and error.numel():
             error = error + ulp(problem.expected.abs().max(), FORMATS[problem.dtype].precision)
         return error + FLOOR.above
 
-    return Model(slack)
+    def probed(problem: Problem) -> list[Probe]:
+        return [] if summed is None else [{summed: comb} for comb in probes.combs(problem, summed, terms(problem), 4)]
+
+    return Model(slack, probes=probed)

@@ -50,9 +50,11 @@ summing = functools.partial(accumulation, default=default)
 normalising = functools.partial(normalisation, default=default)
 
 
-def formula(terms: Callable[[Problem], int], passes: int) -> Model:
+def formula(terms: Callable[[Problem], int], passes: int, summed: int | None = None) -> Model:
     """Of a reference that takes `term`, worked out in so many passes through memory."""
-    return normalising(terms, passes=passes, scale=lambda p: p.reference(*p.args, **p.kwargs, term=torch.abs))
+    return normalising(
+        terms, passes=passes, summed=summed, scale=lambda p: p.reference(*p.args, **p.kwargs, term=torch.abs)
+    )
 
 
 def tiled(draw: DrawFn, shape: Shape | None = None, ranks: tuple[int, int] = (2, 6), **domain: Any) -> Tensor:

@@ -170,13 +170,13 @@ test_moreh_layer_norm_backward = backward_norm(
     "moreh_layer_norm_backward",
     layers_backward,
     training.layer_norm_backward,
-    formula(lambda problem: norm_terms(problem, layer_size(problem)), 6),
+    formula(lambda problem: norm_terms(problem, layer_size(problem)), 6, summed=0),
 )
 test_moreh_group_norm_backward = backward_norm(
     "moreh_group_norm_backward",
     groups_backward,
     training.group_norm_backward,
-    formula(lambda problem: norm_terms(problem, group_size(problem)), 6),
+    formula(lambda problem: norm_terms(problem, group_size(problem)), 6, summed=0),
 )
 
 
@@ -204,7 +204,7 @@ def unreduced_backward(draw: DrawFn) -> Any:
 
 
 test_moreh_nll_loss = moreh(
-    "moreh_nll_loss", loss, training.nll_loss, formula(lambda p: p.inputs[1].numel() // p.expected.numel(), 4)
+    "moreh_nll_loss", loss, training.nll_loss, formula(lambda p: p.inputs[1].numel() // p.expected.numel(), 4, summed=0)
 )
 backward_loss = functools.partial(
     moreh_backward,

@@ -42,9 +42,9 @@ def steps(problem: Problem) -> int:
     return len(references.axes(problem.inputs[0], problem.kwargs.get("dim"))) + 1
 
 
-def norm_error(problem: Problem) -> torch.Tensor:
+def rooted(problem: Problem) -> Model:
     """A power is the exponential of a logarithm, whose error is in proportion to that logarithm."""
-    return normalising(folded, passes=3 * steps(problem), scale=lambda p: logarithmic(p.expected)).slack(problem)
+    return normalising(folded, passes=3 * steps(problem), scale=lambda p: logarithmic(p.expected), summed=0)
 
 
 def logarithmic(values: torch.Tensor) -> torch.Tensor:
@@ -61,7 +61,7 @@ test_moreh_mean = reducing(
     references.mean,
     summing(folded, passes=steps, scaled=True, weight=lambda problem: 1 / folded(problem), factors={0: None}),
 )
-test_moreh_norm = reducing("moreh_norm", norm_of, training.norm, Model(norm_error))
+test_moreh_norm = reducing("moreh_norm", norm_of, training.norm, Model.chosen(rooted))
 
 
 def reduction_backward(draw: DrawFn, key: str) -> Any:
@@ -117,7 +117,7 @@ def softmax(name: str, reference: Any, sign: int = 1, *, logarithm: bool = False
 
 def softmax_backward(name: str, reference: Any, low: float) -> Any:
     arguments = functools.partial(along_backward, low=low, high=float(low == 0))
-    return moreh_backward(name, arguments, reference, formula(length, 4), family="moreh_softmax_backward")
+    return moreh_backward(name, arguments, reference, formula(length, 4, summed=1), family="moreh_softmax_backward")
 
 
 test_moreh_softmax = softmax("moreh_softmax", torch.softmax)

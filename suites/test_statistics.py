@@ -9,7 +9,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, op
-from ttconform.cases import FLOATS, Compute
+from ttconform.cases import FLOATS, Compute, Values
 from ttconform.limits import SHARDED_REDUCTION, interleaved, reduced_axes, takes
 from ttconform.oracles import Model, Problem, accumulation, composite, formulas, probes, references
 from ttconform.oracles.engine import Engine
@@ -91,7 +91,11 @@ def multiplied(problem: Problem) -> torch.Tensor:
     return (problem.expected.abs() * (factors - 1)).where(reach < 2.0**120, math.inf)
 
 
-products = Model(lambda p: multiplied(p) + composite(0, inputs=0).slack(p), ("noise", "small", "positive", "negative"))
+products = Model(
+    lambda p: multiplied(p) + composite(0, inputs=0).slack(p),
+    ("noise", "small", "positive", "negative"),
+    probes=lambda _: [{0: Values("signs", seed)} for seed in range(3)],
+)
 NEAR_ONE: dict[str, Any] = {"low": -2, "high": 2}
 
 
