@@ -59,7 +59,8 @@ def _memory_size(memory: str | Sharded) -> int:
 def _values_size(tensor: Tensor) -> int:
     values = tensor.values
     if isinstance(values, Values):
-        return (values.pattern != "ramp") * (LISTED + 2) + (values.seed != 0) + (values.low is not None) * (LISTED + 2)
+        unusual = (values.pattern != "ramp") + (values.low is not None) + ((values.period, values.scale) != (1, 1))
+        return unusual * (LISTED + 2) + (values.seed != 0)
     return len(values) + (values != (1,))
 
 
@@ -134,6 +135,7 @@ def plainer_values(case: Case) -> Iterator[Case]:
         yield case.with_tensors({name: tensor.but(padding=1)})
         if isinstance(tensor.values, Values):
             yield case.with_tensors({name: tensor.but(values=replace(tensor.values, seed=0))})
+            yield case.with_tensors({name: tensor.but(values=replace(tensor.values, period=1, scale=1))})
         if 0 < tensor.volume <= LISTED:
             listed = tuple(materialise(tensor).flatten().tolist())
             for values in [(1,), *((value,) for value in listed), listed]:

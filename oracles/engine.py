@@ -17,6 +17,7 @@ FIDELITY = {"LoFi": (5, 7), "HiFi2": (10, 7), "HiFi3": (10, 11), "HiFi4": (10, 1
 FACE = 16  # products that it adds up at once, before the accumulator is rounded
 ULP = 0.75 * 2.0**-7  # of a 16-bit accumulator, as a share of its value, on average
 TIES = 1 / 8  # the share of its roundings that are ties, since it keeps three more bits. They go away from zero.
+RELOAD = 2.0**-13  # lost for each face, since a float32 partial sum comes back from memory cut to 11 bits
 TAILS = 1.5  # an element whose partial sums stray far has more noise than the average
 
 
@@ -68,8 +69,7 @@ class Engine:
         variance = (passes * (self.stored / 4) ** 2 + (cut / 3.5) ** 2 + 2.0**-20) * spread.square()
         partial = total.square() * (1 / 3 + 1 / steps.clamp(min=1)) + spread.square() / 6  # its mean square
         if self.config.fp32:
-            # A partial sum comes back from memory cut to 11 bits, once for each tile at most.
-            slope, outward, drift = products * steps * 2.0**-13, ZERO, ZERO
+            slope, outward, drift = products * steps * RELOAD, ZERO, ZERO
             inward, variance = cut + slope, variance + products * steps / 2 * 2.0**-20 / 12 * partial
         else:
             few_bits = bool(operands) and not any(_lost(operand, 4) for operand in operands)
@@ -111,7 +111,7 @@ class Engine:
         up, down = ((2 * (side.amax(0) - 2 * deviation)).clamp(min=0) for side in (drifts, -drifts))
         return Error(ties + up, vanished + down) + Error.noise(deviation, (-1,))
 
-    def worst_case(self, problem: Problem, *, terms: int, passes: int = 1) -> float:
+    def worst_case(self, problem: Problem, *, terms: int, passes: int = 1, products: bool = False) -> float:
         """The error of a sum of so many products, as a share of the sum of their sizes."""
         given = max(working_precision(tensor.dtype) for tensor in problem.call.inputs)
         operands = sum(2.0 ** (1 - bits) for bits in FIDELITY[self.config.fidelity] if bits < given)
@@ -119,7 +119,7 @@ class Engine:
         # The accumulator is rounded once for each face and each fidelity phase, and as often again in a spill.
         roundings = (self.phases + 1) * -(-terms // FACE)
         if self.config.fp32:
-            return passes * each_pass + 2.0**-10 + roundings * 2.0**-23
+            return passes * each_pass + 2.0**-10 + roundings * 2.0**-23 + products * terms / FACE * RELOAD
         # Independent roundings add in quadrature, until the sum is so large that its terms start to vanish.
         return passes * each_pass + (math.sqrt(roundings) + roundings**2 / 2**13) * 2.0**-8
 

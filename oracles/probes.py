@@ -22,28 +22,17 @@ DIGITS = 20  # the mean square of that pattern
 
 def of_sums(problem: Problem, factors: tuple[int, ...], terms: int, room: int) -> list[Probe]:
     """No partial sum passes `room`: a walk of n steps of 1 stays within 8 roots of n."""
-    inputs, (first, *others) = problem.call.inputs, factors
-    addends = _digits(problem, set(range(len(inputs))) - set(factors)) if room > 16 else {}
-    addends = {place: Values("signs") for place in _digits(problem, set(range(len(inputs))) - set(factors))} | addends
-    room -= (7 if room > 16 else 1) * bool(addends)
-    teeth, found = max(room, (room // 8) ** 2), []
-    for place in factors:
-        dense = {other: Values("signs", 1 + other) for other in factors if other != place}
-        every = combs(problem, place, terms, teeth, each_term=bool(others))
-        found += [
-            addends | dense | {place: comb}
-            for comb in (every if place == first else every[: 2 * (terms > teeth and len(others) == 1)])
-        ]
+    (first, *others), roomy = factors, room > 16
+    addends = _digits(problem, set(range(len(problem.call.inputs))) - set(factors))
+    signs = {place: Values("signs", 1 + place) for place in (*factors, *addends)} | (addends if roomy else {})
+    room -= (7 if roomy else 1) * bool(addends)
+    teeth = max(room, (room // 8) ** 2)
+    found = [signs | {first: comb} for comb in combs(problem, first, terms, teeth, each_term=bool(others))]
+    if len(others) == 1 and terms > teeth:
+        found += [signs | {others[0]: comb} for comb in combs(problem, others[0], terms, teeth)[:2]]
     if teeth := max(room // 7, (room // 8) ** 2 // DIGITS):  # values that differ, so that a swap of two shows
-        comb = combs(problem, first, terms, teeth)[0]
-        found.append(
-            addends
-            | {first: comb}
-            | {
-                place: replace(comb, pattern="digits") if place == first else Values("digits", 5)
-                for place in factors[-1:]
-            }
-        )
+        probe = signs | {first: combs(problem, first, terms, teeth)[0]}
+        found.append(probe | {factors[-1]: replace(probe[factors[-1]], pattern="digits")})
     return found
 
 

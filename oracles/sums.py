@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Compute
-from ttconform.cases.model import leaves
+from ttconform.cases.model import leaves, map_leaves
 from ttconform.oracles import probes
 from ttconform.oracles.engine import FACE, FIDELITY, Engine
 from ttconform.oracles.errors import ZERO, Axes, Error
@@ -53,25 +53,23 @@ class Sum:
     factors: Mapping[int, int | None]
 
     def error(self, problem: Problem) -> Error:
-        total, sizes = problem.expected, problem.on(torch.abs).abs()
         numbers = [leaf for leaf in leaves(problem.kwargs) if isinstance(leaf, float)]
+        unsigned = replace(problem, kwargs=map_leaves(lambda x: abs(x) if isinstance(x, float) else x, problem.kwargs))
+        total, sizes = problem.expected, unsigned.on(torch.abs).abs()
         if all(FORMATS[dtype].range for dtype in problem.dtypes):
             # A partial sum may overflow even where the whole does not.
             return Error.either(torch.zeros_like(sizes).where(sizes < 2**31, math.inf))
         engine, passes, terms = Engine.of(problem, self.default(problem)), self.passes(problem), self.terms(problem)
-        worst = sizes * engine.worst_case(problem, terms=terms, passes=passes)
+        worst = sizes * engine.worst_case(problem, terms=terms, passes=passes, products=self._products)
         places = self.factors or range(len(problem.inputs))
         centred = [is_centred(problem.call.inputs[place]) for place in places]
-        spread, peak, error = sizes, (sizes + total.abs()) / 2, Error.either(worst)
+        error, peak = Error.either(worst), (sizes + total.abs()) / 2  # no partial sum is larger
         if all(map(is_patterned, problem.call.inputs)) or (self.factors and any(centred)):
             weight = self.weight(problem) * max([1, *map(abs, numbers)])
-            spread = torch.minimum((problem.on(torch.square).abs() * weight).sqrt(), sizes)
-            peak = torch.minimum(peak, total.abs() + 3.5 * spread)  # no partial sum is larger
-            operands = [problem.inputs[place] for place in places]
-            error = engine.signed_sum(
-                total, spread, _steps(problem, terms), *operands, passes=passes, products=self._products
-            )
-            worst = worst + sizes * terms * 2.0**-17 * (self._products and engine.config.fp32)
+            spread = torch.minimum((unsigned.on(torch.square).abs() * weight).sqrt(), sizes)
+            steps, operands = _steps(problem, terms), [problem.inputs[place] for place in places]
+            error = engine.signed_sum(total, spread, steps, *operands, passes=passes, products=self._products)
+            peak = torch.minimum(peak, total.abs() + 3.5 * spread)
         bits = self._block_bits(problem)
         if not self.scaled and all(_small_integers(torch.as_tensor(x)) for x in (*problem.inputs, *numbers)):
             rounded = peak > self._room(problem)
@@ -82,8 +80,7 @@ class Sum:
             stores = max(passes - self.scaled, 1)
             error += Error.either(stores * total.abs() * 2.0**-bits) + Error.noise(stores * ulp(peak.max(), bits) / 4)
             worst = worst + passes * ulp(sizes.max(), bits)
-        error = error + Error.either(ZERO + TINY)
-        return replace(error, most=worst + TINY, alike=self._alike(problem, centred))
+        return replace(error + Error.either(ZERO + TINY), most=worst + TINY, alike=self._alike(problem, centred))
 
     @property
     def _products(self) -> bool:
@@ -106,12 +103,9 @@ class Sum:
 
     def _room(self, problem: Problem) -> int:
         """The largest whole number that is never rounded. A later pass of a reduction multiplies earlier sums."""
-        bits = (
-            FIDELITY[problem.config(self.default(problem)).fidelity]
-            if self.passes(problem) > 1 and not self._products
-            else (8,)
-        )
-        return int(2 ** min(8, *bits))
+        if self.passes(problem) == 1 or self._products:
+            return 256
+        return int(2 ** min(8, *FIDELITY[problem.config(self.default(problem)).fidelity]))
 
     def _block_bits(self, problem: Problem) -> int:
         """Of the block float, if any, that partial sums may be stored in."""

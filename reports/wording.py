@@ -49,6 +49,9 @@ def tensor(spec: Tensor) -> str:
     if isinstance(values, Values):
         limits = {" from": values.low, " up to": values.high}
         listed += "".join(f"{word} {limit:g}" for word, limit in limits.items() if limit is not None)
+        listed += f" times {values.scale:g}" * (values.scale != 1) + f" in one of {values.period}" * (
+            values.period != 1
+        )
     extras = [f"values {listed}"] * (values != Values()) + [f"padding {spec.padding}"] * (spec.padding != 0)
     return ", ".join([f"{spec.dtype} {list(spec.shape)} {spec.layout} {memory(spec.memory)}", *extras])
 
