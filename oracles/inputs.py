@@ -13,7 +13,7 @@ def is_patterned(tensor: Tensor) -> bool:
 def is_centred(tensor: Tensor) -> bool:
     """Its elements are drawn one by one, and are as often negative as positive."""
     values = tensor.values
-    if not isinstance(values, Values) or values.pattern not in CENTRED or values.period > 1:
+    if not isinstance(values, Values) or values.pattern not in CENTRED:
         return False
     return values.low == (None if values.high is None else -values.high)
 

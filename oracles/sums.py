@@ -61,14 +61,16 @@ class Sum:
             return Error.either(torch.zeros_like(sizes).where(sizes < 2**31, math.inf))
         engine, passes, terms = Engine.of(problem, self.default(problem)), self.passes(problem), self.terms(problem)
         worst = sizes * engine.worst_case(problem, terms=terms, passes=passes, products=self._products)
-        places = self.factors or range(len(problem.inputs))
+        places, stores = self.factors or range(len(problem.inputs)), max(passes - self.scaled, 1)
         centred = [is_centred(problem.call.inputs[place]) for place in places]
         error, peak = Error.either(worst), (sizes + total.abs()) / 2  # no partial sum is larger
         if all(map(is_patterned, problem.call.inputs)) or (self.factors and any(centred)):
             weight = self.weight(problem) * max([1, *map(abs, numbers)])
             spread = torch.minimum((unsigned.on(torch.square).abs() * weight).sqrt(), sizes)
             steps, operands = _steps(problem, terms), [problem.inputs[place] for place in places]
-            error = engine.signed_sum(total, spread, steps, *operands, passes=passes, products=self._products)
+            error = engine.signed_sum(total, spread, steps, *operands, passes=stores, products=self._products)
+            if self.scaled:  # the weight is rounded, and cut, alike for every term
+                error += Error.share(total, engine.stored / 2, engine.stored + engine.cut())
             peak = torch.minimum(peak, total.abs() + 3.5 * spread)
         bits = self._block_bits(problem)
         if not self.scaled and all(_small_integers(torch.as_tensor(x)) for x in (*problem.inputs, *numbers)):
@@ -77,7 +79,6 @@ class Sum:
                 return Error(exact=True)
             error, worst = error.times(rounded.double()), worst * rounded
         if bits:
-            stores = max(passes - self.scaled, 1)
             error += Error.either(stores * total.abs() * 2.0**-bits) + Error.noise(stores * ulp(peak.max(), bits) / 4)
             worst = worst + passes * ulp(sizes.max(), bits)
         return replace(error + Error.either(ZERO + TINY), most=worst + TINY, alike=self._alike(problem, centred))

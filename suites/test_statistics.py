@@ -9,11 +9,11 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, op
-from ttconform.cases import FLOATS, Compute, Values
+from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Compute, Values
 from ttconform.limits import SHARDED_REDUCTION, interleaved, reduced_axes, takes
 from ttconform.oracles import Model, Problem, accumulation, composite, formulas, probes, references
 from ttconform.oracles.engine import Engine
-from ttconform.oracles.models import regrouping
+from ttconform.oracles.formats import ulp
 from ttconform.oracles.sums import folded
 from ttconform.strategies import chance, dims, pick, reduced_dims, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
@@ -43,14 +43,20 @@ def spread(root: bool, axes: Callable[[Problem], Any]) -> Model:
     def slack(problem: Problem) -> torch.Tensor:
         x, expected, count = problem.inputs[0].double(), problem.expected, folded(problem)
         share = Engine(Compute(), problem.precision == 24).worst_case(problem, terms=count, passes=3)
-        size = references.mean(x * x, axes(problem)).sqrt().reshape(expected.shape) * math.sqrt(
-            count / max(count - 1, 1)
-        )
+
+        def root_mean_square(values: torch.Tensor) -> torch.Tensor:
+            squares = references.mean(values.square(), axes(problem)).reshape(expected.shape)
+            return (squares * count / max(count - 1, 1)).sqrt()
+
+        size = root_mean_square(x)
         deviation = expected if root else expected.sqrt()
         # An error of the mean adds its square to the variance, and one of the values may add to the deviation itself.
-        blur = size * 2.0**-10 * (problem.precision == 24) + regrouping(problem) / min(count**0.25, 4)
+        blur, step = size * 2.0**-10 * (problem.precision == 24), torch.zeros(())
+        if (dtype := problem.call.x.dtype) in BLOCK_FLOATS:  # the input and the result may be regrouped
+            lost, step = (ulp(values.abs().max(), FORMATS[dtype].precision) for values in (x, expected))
+            blur = root_mean_square(torch.minimum(x.abs(), lost))
         most = torch.hypot(deviation + blur, size * share) * (1 + share / 2)
-        return most - expected if root else most.square() - expected
+        return (most if root else most.square()) - expected + step
 
     return Model(slack, probes=lambda problem: probes.of_norms(problem, folded(problem)))
 
