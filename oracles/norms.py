@@ -133,7 +133,9 @@ def softmax(
         terms, weights = torch.exp(-gap), torch.softmax(x, -1)
         # An absolute error of a logit is a relative one of its term.
         slip = (gap + rows.flat(rows.blur) + x.abs() * (source.dtype == "float32")) * engine.stored
-        slip = slip + rows.flat(problem.inputs[0]).abs() * abs(factor(problem)) * cut * (rows.blur is not ZERO)
+        if rows.blur is not ZERO:
+            given, times = rows.flat(problem.inputs[0]), ZERO + factor(problem)
+            slip = slip + (given * times).abs() * engine.cut(given, times)
         off = (slip + cut + 2 * engine.stored + EXPONENTIAL * engine.config.approximate).where(weights > 0, 0)
         lost = (weights * torch.exp(-off)).sum(-1, keepdim=True)
         total = engine.positive_sum(terms, rows.depth, varied=varied)

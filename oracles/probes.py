@@ -37,12 +37,12 @@ def of_sums(problem: Problem, factors: tuple[int, ...], terms: int, room: int) -
 
 
 def of_norms(problem: Problem, terms: int) -> list[Probe]:
-    """Losing one of four teeth changes the others by a seventh. Then all of a row is alike, so each weight shows."""
+    """Losing one of two teeth makes the other two fifths larger. Then all of a row is alike, so each weight shows."""
     inputs = problem.call.inputs
     residual = problem.call.kwargs.get("residual_input_tensor")
     others = _digits(problem, range(1, len(inputs))) | {p: ZEROS for p, x in enumerate(inputs) if p and x is residual}
-    sparse = [replace(comb, scale=2 ** (comb.period.bit_length() // 2)) for comb in combs(problem, 0, terms, 4)]
-    return [others | {0: values} for values in (*sparse, *[Values("signs", 3)] * (terms > 4))]
+    sparse = [replace(comb, scale=2 ** (comb.period.bit_length() // 2)) for comb in combs(problem, 0, terms, 2)]
+    return [others | {0: values} for values in (*sparse, *[Values("signs", 3)] * (terms > 2))]
 
 
 def of_losses(problem: Problem, terms: int) -> list[Probe]:

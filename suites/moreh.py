@@ -10,6 +10,7 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, Tensor
 from ttconform.cases import Bound, Compute, Shape
 from ttconform.oracles import Model, Problem, accumulation, normalisation
+from ttconform.oracles.engine import Engine
 from ttconform.strategies import chance, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, Reference
 
@@ -55,6 +56,17 @@ def formula(terms: Callable[[Problem], int], passes: int, summed: int | None = N
     return normalising(
         terms, passes=passes, summed=summed, scale=lambda p: p.reference(*p.args, **p.kwargs, term=torch.abs)
     )
+
+
+def root_share(problem: Problem, values: torch.Tensor, order: float, norm: torch.Tensor, depth: float) -> torch.Tensor:
+    """The relative error of a norm whose powers are added up in `depth` steps.
+
+    A power is the exponential of a logarithm, whose error is in proportion to that logarithm.
+    """
+    engine = Engine.of(problem, DEFAULT)
+    of_sum = depth * 2.0**-9 * (not engine.config.fp32) + 3 * engine.stored + 2 * engine.cut()
+    logarithms = sum(size.log().abs().nan_to_num(0, 0) for size in (norm, values.abs().max()))
+    return of_sum / min(abs(order) or 1, 2) + engine.stored * (2 + logarithms) + engine.cut()  # type: ignore[return-value]
 
 
 def tiled(draw: DrawFn, shape: Shape | None = None, ranks: tuple[int, int] = (2, 6), **domain: Any) -> Tensor:

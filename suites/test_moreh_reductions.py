@@ -8,11 +8,21 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform.cases import Shape
-from ttconform.oracles import Model, Problem, accumulation, norms, references, selected, training
+from ttconform.oracles import Model, Problem, accumulation, norms, probes, references, selected, training
 from ttconform.oracles.norms import Rows
 from ttconform.oracles.sums import folded
 from ttconform.strategies import chance, dims, pick, reduced_dims
-from ttconform.suites.moreh import POWERS, default, formula, moreh, moreh_backward, normalising, summing, tiled
+from ttconform.suites.moreh import (
+    POWERS,
+    default,
+    formula,
+    moreh,
+    moreh_backward,
+    normalising,
+    root_share,
+    summing,
+    tiled,
+)
 from ttconform.vocabulary import CONFIGURABLE, PLACED
 
 
@@ -42,15 +52,17 @@ def steps(problem: Problem) -> int:
     return len(references.axes(problem.inputs[0], problem.kwargs.get("dim"))) + 1
 
 
-def rooted(problem: Problem) -> Model:
-    """A power is the exponential of a logarithm, whose error is in proportion to that logarithm."""
-    return normalising(folded, passes=3 * steps(problem), scale=lambda p: logarithmic(p.expected), summed=0)
+def norm_error(problem: Problem) -> torch.Tensor:
+    """Within a tile, the powers are added up at the end. Zeros add nothing."""
+    x, order = problem.inputs[0], problem.call.get(1, "p")
+    depth = min(
+        Rows(torch.atleast_1d(x), references.axes(x, problem.kwargs.get("dim")) or [0]).depth,
+        2 * int(x.count_nonzero()) / problem.expected.numel(),
+    )
+    return problem.expected * (steps(problem) - 1) * root_share(problem, x, order, problem.expected, depth + 4)
 
 
-def logarithmic(values: torch.Tensor) -> torch.Tensor:
-    return values.abs() + torch.xlogy(values.abs(), values.abs()).abs() / 4
-
-
+rooted = Model(norm_error, probes=lambda p: [{0: comb} for comb in probes.combs(p, 0, folded(p), 2)])
 reducing = functools.partial(moreh, options=(*CONFIGURABLE, "output"), family="moreh_reduction")
 test_moreh_sum = reducing(
     "moreh_sum", sum_of, references.total, summing(folded, passes=steps, factors={0: None}), effort=1 / 2
@@ -61,7 +73,7 @@ test_moreh_mean = reducing(
     references.mean,
     summing(folded, passes=steps, scaled=True, weight=lambda problem: 1 / folded(problem), factors={0: None}),
 )
-test_moreh_norm = reducing("moreh_norm", norm_of, training.norm, Model.chosen(rooted))
+test_moreh_norm = reducing("moreh_norm", norm_of, training.norm, rooted)
 
 
 def reduction_backward(draw: DrawFn, key: str) -> Any:

@@ -8,11 +8,12 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit
-from ttconform.cases import DEVICE
-from ttconform.oracles import Problem, composite, exact, training, ulps
+from ttconform.cases import DEVICE, TILE
+from ttconform.oracles import Model, Problem, composite, exact, training, ulps
+from ttconform.oracles.formats import TINY
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
 from ttconform.strategies.arguments import indices, window
-from ttconform.suites.moreh import HELPERS, POWERS, formula, moreh_backward, normalising, summing, tiled
+from ttconform.suites.moreh import HELPERS, POWERS, formula, moreh_backward, root_share, summing, tiled
 from ttconform.vocabulary import CONFIGURABLE, PLACED
 
 moreh = moreh_backward
@@ -47,17 +48,19 @@ def gradients(draw: DrawFn) -> Any:
     return grads, pick(draw, (1.0, 64.0)), pick(draw, POWERS)
 
 
-def clipping_scale(problem: Problem) -> torch.Tensor:
-    """Every result is in proportion to the norm, whose root is the exponential of a logarithm."""
+def clipping_error(problem: Problem) -> torch.Tensor:
+    """Every result is in proportion to the norm, which adds up each gradient a tile at a time."""
     whole = training.clip_grad_norm(*problem.args, **problem.kwargs)[0].sum()
-    return problem.expected.abs() * (1 + (whole + 1e-6).log().abs() / 4)
+    values, order = torch.cat([x.flatten() for x in problem.inputs]), problem.call.get(2, "norm_type", 2)
+    depth = max(math.prod(x.plane) for x in problem.call.inputs) / TILE**2 + 4 + len(problem.inputs)
+    return problem.expected.abs() * (root_share(problem, values, order, whole, depth) + 2.0**-6) + TINY
 
 
 test_moreh_clip_grad_norm = moreh(
     "moreh_clip_grad_norm",
     gradients,
     training.clip_grad_norm,
-    normalising(lambda problem: sum(tensor.volume for tensor in problem.call.inputs), passes=9, scale=clipping_scale),
+    Model(clipping_error),
     ["compute_kernel_config"],
     updates=True,
 )
