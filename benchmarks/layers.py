@@ -36,7 +36,7 @@ def convolution(t: Any, k: int) -> Any:
 
 
 def decoding(t: Any, k: int) -> Any:
-    return t(1, 1, 32, 64, dtype="bfloat16"), t(1, 1, k, 64), t(1, 1, k, 64), {"cur_pos": (k - 1,)}
+    return t(1, 3, 32, 32, dtype="bfloat16"), t(3, 1, k, 32), t(3, 1, k, 32), {"cur_pos": (k - 1,) * 3}
 
 
 def prefill(t: Any, k: int) -> Any:

@@ -120,7 +120,12 @@ class Search:
             tally.empty += judgement.verdict is Verdict.PASS
         if judgement.verdict.is_judged or judgement.verdict is Verdict.UNCHECKED:
             self._structures.add(case.structure)
-        if planned.op.name == self.op.name and (place := support_cell(case, judgement.call, self.bench.facts)):
+        proves = planned.has_elements or judgement.verdict is not Verdict.PASS
+        if (
+            proves
+            and planned.op.name == self.op.name
+            and (place := support_cell(case, judgement.call, self.bench.facts))
+        ):
             cell = tally.support.setdefault(place, {})
             cell[verdict] = cell.get(verdict, 0) + 1
         if len(case.calls) == 1:

@@ -27,11 +27,11 @@ def of_sums(problem: Problem, factors: tuple[int, ...], terms: int, room: int) -
     signs = {place: Values("signs", 1 + place) for place in (*factors, *addends)} | (addends if roomy else {})
     room -= (7 if roomy else 1) * bool(addends)
     teeth = max(room, (room // 8) ** 2)
-    found = [signs | {first: comb} for comb in combs(problem, first, terms, teeth, each_term=bool(others))]
+    found = [signs | {first: comb} for comb in combs(problem, first, terms, teeth, exact=True, each_term=bool(others))]
     if len(others) == 1 and terms > teeth:
-        found += [signs | {others[0]: comb} for comb in combs(problem, others[0], terms, teeth)[:2]]
+        found += [signs | {others[0]: comb} for comb in combs(problem, others[0], terms, teeth, exact=True)[:2]]
     if teeth := max(room // 7, (room // 8) ** 2 // DIGITS):  # values that differ, so that a swap of two shows
-        probe = signs | {first: combs(problem, first, terms, teeth)[0]}
+        probe = signs | {first: combs(problem, first, terms, teeth, exact=True)[0]}
         found.append(probe | {factors[-1]: replace(probe[factors[-1]], pattern="digits")})
     return found
 
@@ -64,12 +64,20 @@ def of_attention(problem: Problem, keys: int, scale: float) -> list[Probe]:
     return found + [masks | {0: ZEROS, 2: replace(comb, pattern="digits")} for comb in combs(problem, 2, keys, 1)]
 
 
-def combs(problem: Problem, place: int, terms: int, teeth: int, *, each_term: bool = False) -> list[Values]:
-    """With so many `teeth` in each sum of so many `terms`. Together they reach every tile, or `each_term` too."""
+def combs(
+    problem: Problem, place: int, terms: int, teeth: int, *, exact: bool = False, each_term: bool = False
+) -> list[Values]:
+    """With so many `teeth` in each sum of so many `terms`. Together they reach every tile, or `each_term` too.
+
+    Unless the sum has to stay `exact`, it may get more teeth.
+    """
     tensor = problem.call.inputs[place]
+    tile = _tile_numbers(tensor)
+    most = max(2, min(MOST_COMBS, MOST_ELEMENTS // sum(each.volume for each in problem.call.inputs)))
+    if not exact:  # where there are few sums, each needs more teeth for all tiles to be reached
+        teeth = max(teeth, math.ceil(1.5 * int(tile.max()) * terms / tensor.volume / most))
     if terms <= teeth:
         return [Values("signs")]
-    tile = _tile_numbers(tensor)
     periods = (period for period in itertools.count(-(-terms // teeth)) if math.gcd(period, tensor.volume) == 1)
     period = max(
         itertools.islice(periods, 1 + min(terms // teeth // 8, 24)), key=lambda step: len(tile[::step].unique())
@@ -77,7 +85,6 @@ def combs(problem: Problem, place: int, terms: int, teeth: int, *, each_term: bo
     marks = [tile]
     for axis in [axis for axis in (-1, -2) if each_term and tensor.shape[axis:][:1] == (terms,)][:1]:
         marks.append(torch.arange(tensor.volume) // math.prod(tensor.shape[axis:][1:]) % terms + tile.max() + 1)
-    most = max(2, min(MOST_COMBS, MOST_ELEMENTS // sum(each.volume for each in problem.call.inputs)))
     return [
         Values("signs", seed, period=period) for seed in itertools.islice(_covering(torch.stack(marks), period), most)
     ]

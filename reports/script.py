@@ -148,7 +148,7 @@ class _Script:
             [
                 "try:",
                 f"    ttnn.{call.op}({self.literals.arguments(call)})",
-                "except Exception:",
+                "except (RuntimeError, ValueError, LookupError, AssertionError, ArithmeticError):",
                 "    pass  # as it should",
                 "else:",
                 "    ttnn.synchronize_device(device)",

@@ -175,7 +175,9 @@ test_adaptive_avg_pool2d = pool(
 
 @op(
     networks.upsample,
-    within=Model.chosen(lambda p: window_mean(lambda _: 4, lambda _: 1) if p.kwargs.get("mode") else regrouped),
+    within=Model.chosen(
+        lambda p: window_mean(lambda _: 4, lambda _: 1) if p.kwargs.get("mode") == "bilinear" else regrouped
+    ),
 )
 def test_upsample(draw: DrawFn) -> Any:
     scale = pick(draw, (2, 2, 3, 1, (2, 1), (3, 2)))
