@@ -1,5 +1,6 @@
 """The traits of a call, and sets of calls described by them."""
 
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -8,11 +9,19 @@ from msgspec.structs import replace
 
 from ttconform.cases import sharding
 from ttconform.cases.dtypes import TILE
-from ttconform.cases.model import HARD_PATTERNS, OUTPUT_KEYS, Bound, Case, Data, Sharded, Tensor, Values
+from ttconform.cases.model import HARD_PATTERNS, OUTPUT_KEYS, Bound, Case, Compute, Data, Sharded, Tensor, Values
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
-EXTRAS = ("dirty padding", "hard values", "a large tensor", "an earlier call", "dram shards")  # and keywords
+OF_CONFIGS = ("16-bit accumulation", "LoFi")
+EXTRAS = (
+    "dirty padding",
+    "hard values",
+    "a large tensor",
+    "an earlier call",
+    "dram shards",
+    *OF_CONFIGS,
+)  # and keywords
 LARGE = 64 * TILE * TILE  # stored elements from which a core may get more than one tile
 Ranges = tuple[tuple[float, float], ...]  # each from its first number to its second, both included
 
@@ -34,6 +43,8 @@ class Traits(Struct, frozen=True):
         extras |= {extra for tensor in case.tensors.values() for extra in _extras(tensor)}
         if any(isinstance(memory, Sharded) and memory.buffer == "dram" for memory in call.memories):
             extras.add("dram shards")
+        for config in (value for value in call.kwargs.values() if isinstance(value, Compute)):
+            extras.update(itertools.compress(OF_CONFIGS, (not config.fp32, config.fidelity == "LoFi")))
         if index:
             extras.add("an earlier call")
         edges = {_edge(tensor) for tensor in (*tensors, *results)}
