@@ -89,7 +89,9 @@ class Tolerance:
             outward, inward = torch.maximum(step / 16, size * 2.0**-7), torch.minimum(step * 0.6, size)
             rounding = Error.share(self.expected.sign(), outward, inward) + Error.noise(step / 2)
         else:
-            rounding = Error.either(storing(self.expected, error.reach.expand_as(size), dtype))
+            # However coarse the step, rounding moves no value by more than itself.
+            reach = error.reach.expand_as(size)
+            rounding = Error.either(torch.minimum(storing(self.expected, reach, dtype), size + reach + TINY))
         return Statistics(self.expected, replace(error + rounding, alike=error.alike), self._judged)
 
     def _excess(self, got: torch.Tensor) -> Excess | None:

@@ -155,7 +155,9 @@ def prediction(draw: DrawFn) -> Any:
 
 def loss_error(problem: Problem) -> torch.Tensor:
     """No term cancels another, so the error is a share of the result."""
-    engine = Engine.of(problem, Compute())
+    engine, (x, y) = Engine.of(problem, Compute()), problem.inputs[:2]
+    if not (x.frac().any() or y.frac().any()) and (x - y).square().sum() <= 256:
+        return problem.expected * engine.stored  # only the division rounds
     return problem.expected * engine.worst_case(problem, terms=folded(problem), passes=2 + problem.call.x.rank)
 
 
