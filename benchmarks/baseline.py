@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import hypothesis
 from watch import Watch
 
-from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Symptom
-from ttconform.coverage import stored
-from ttconform.declaration import Op
-from ttconform.selection import MOST_STORED
-from ttconform.twists import cases_of
+from ttconform.judge.probe import Bench
+from ttconform.ops.declaration import Op
+from ttconform.search.coverage import stored
+from ttconform.search.selection import MOST_STORED
+from ttconform.search.strategy import cases_of
 
 SETTINGS = hypothesis.settings(
     max_examples=10**9,

@@ -12,7 +12,7 @@ import common
 
 from ttconform.cases import BLOCK_FLOATS, Bound, Case, Judgement, Sharded, Traits
 from ttconform.cases.values import materialise
-from ttconform.plan import plan, traits
+from ttconform.ops.plan import plan, traits
 
 LIMIT = 120  # seconds for each op, shrinking included
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import common
 
-from ttconform.settings import SHIPPED
+from ttconform.config.settings import SHIPPED
 
 DRY = "--tt-device=dry"
 CASE = 'format = 1\n[tensors.x]\nshape = {}\ndtype = "bfloat16"\n[[calls]]\nop = "permute"\nargs = ["$x", [0, 0, 2]]\n'

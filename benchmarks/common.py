@@ -6,12 +6,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from ttconform.bench import Bench
-from ttconform.declaration import declared
 from ttconform.devices import choose
-from ttconform.known import Known
-from ttconform.search import Search
-from ttconform.triage import Triage
+from ttconform.faults.known import Known
+from ttconform.faults.triage import Triage
+from ttconform.judge.probe import Bench
+from ttconform.ops.declaration import declared
+from ttconform.search.loop import Search
 
 ROOT = Path(__file__).parent.parent
 # The ops on which the search is compared with plain Hypothesis.

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import common
 
-from ttconform.declaration import declared
-from ttconform.drawing import stream
-from ttconform.twists import cases_of
+from ttconform.ops.declaration import declared
+from ttconform.search.strategy import cases_of
+from ttconform.strategies.streams import stream
 
 OPS = ("add", "exp", "matmul", "pad", "permute", "rms_norm", "softmax", "sum")
 

@@ -6,8 +6,8 @@ import baseline
 import common
 from watch import Watch
 
-from ttconform import triage
-from ttconform.declaration import declared
+from ttconform.faults import triage
+from ttconform.ops.declaration import declared
 
 SECONDS = 2.5  # of searching each op
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from ttconform.devices import cache, spawner
+from ttconform.devices.child import spawner
+from ttconform.devices.toolchain import cache
 
 EVERY = 10  # seconds
 

@@ -17,14 +17,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from mutations import MUTATIONS
 
-from ttconform import plan as planning
-from ttconform.bench import Bench
 from ttconform.cases import TILE, Case, Judgement, Values, Verdict
-from ttconform.declaration import declared
-from ttconform.devices import installed
-from ttconform.drawing import stream
-from ttconform.judge import as_tensor, expectations
-from ttconform.triage import Triage
+from ttconform.devices.toolchain import installed
+from ttconform.faults.triage import Triage
+from ttconform.judge.probe import Bench
+from ttconform.judge.results import as_tensor, expectations
+from ttconform.ops import plan as planning
+from ttconform.ops.declaration import declared
+from ttconform.strategies.streams import stream
 
 CASES = 720  # for the search: three times the `ci` profile
 ALIGNED = 30  # structures for the correlation test

@@ -10,7 +10,7 @@ from pathlib import Path
 import common
 
 from ttconform.cases import Case, Tensor, Values, Verdict
-from ttconform.devices import spawner
+from ttconform.devices.child import spawner
 
 CALLS = (("exp", 1, ()), ("add", 2, ()), ("transpose", 1, (-2, -1)), ("softmax", 1, (-1,)))
 SHAPES = {(64, 64): 20, (200, 200): 8, (2000, 200): 3}  # and how often each runs

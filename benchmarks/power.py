@@ -14,13 +14,13 @@ import torch
 from layers import FAMILIES, Family, layer
 from msgspec.structs import replace
 
-from ttconform import plan as planning
-from ttconform.bench import CERTAIN, Bench
 from ttconform.cases import TILE, Case, Compute, Outcome, Values, Verdict
 from ttconform.devices import choose
-from ttconform.judge import as_tensor, judge
-from ttconform.oracles.engine import FIDELITY
-from ttconform.probing import probes
+from ttconform.judge.probe import CERTAIN, Bench
+from ttconform.judge.results import as_tensor, judge
+from ttconform.mutate.exact import probes
+from ttconform.ops import plan as planning
+from ttconform.oracles.bounds.engine import FIDELITY
 
 SIZES = (32, 512, 4096, 14336)
 SPOILINGS = ("zeros", "an eighth too much", "a lost block", "a wrong tile")

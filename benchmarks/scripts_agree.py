@@ -15,14 +15,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from ttconform import options
-from ttconform.bench import Bench
 from ttconform.cases import CaseFile, Judgement
-from ttconform.cases.reading import BadFile
-from ttconform.commands.common import open_bench
-from ttconform.devices import spawner
-from ttconform.known import File, is_clear
-from ttconform.scripting import script_of
+from ttconform.cases.files.reading import BadFile
+from ttconform.cli.common import open_bench
+from ttconform.config import options
+from ttconform.devices.child import spawner
+from ttconform.faults.known import File, is_clear
+from ttconform.faults.scripts import script_of
+from ttconform.judge.probe import Bench
 
 CPU_SECONDS = 12  # of a script's own process, compilers aside, after which it has hung
 RUNNER = """

@@ -8,8 +8,8 @@ from pathlib import Path
 import common
 
 from ttconform.cases import Judgement, Verdict
-from ttconform.reduce import elements
-from ttconform.shrink import Shrinker
+from ttconform.shrink.descent import Shrinker
+from ttconform.shrink.moves import elements
 
 
 def kind(judgement: Judgement) -> str:

@@ -15,10 +15,11 @@ import baseline
 import common
 from watch import Watch
 
-from ttconform import budget, triage
 from ttconform.cases import Symptom
-from ttconform.declaration import declared
-from ttconform.shrink import Shrinker
+from ttconform.faults import triage
+from ttconform.ops.declaration import declared
+from ttconform.search import budget
+from ttconform.shrink.descent import Shrinker
 
 
 @dataclass

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ttconform.bench import Bench
 from ttconform.cases import Case, Judgement, Verdict
-from ttconform.plan import plan, traits
+from ttconform.judge.probe import Bench
+from ttconform.ops.plan import plan, traits
 
 
 class Watch:

@@ -2,6 +2,7 @@
 
 from ttconform.devices.choice import KINDS, choose
 from ttconform.devices.device import Device
-from ttconform.devices.target import DeviceError, Target
+from ttconform.devices.errors import DeviceError
+from ttconform.devices.target import Target
 
 __all__ = ["KINDS", "Device", "DeviceError", "Target", "choose"]

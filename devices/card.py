@@ -3,21 +3,24 @@
 import os
 from dataclasses import replace
 
-from ttconform.devices import boards, compiler, dry, installed, leases, recovery
-from ttconform.devices.boards import Board
-from ttconform.devices.target import DeviceError, Target
+from ttconform.devices import dry
+from ttconform.devices.boards import inventory, leases, recovery
+from ttconform.devices.boards.inventory import Board
+from ttconform.devices.errors import DeviceError
+from ttconform.devices.target import Target
+from ttconform.devices.toolchain import compiler, installed
 
 ONE_CHIP = "tt_metal/fabric/mesh_graph_descriptors/p150_mesh_graph_descriptor.textproto"
 
 
 def chips() -> list[str]:
     """The chip of each board that this process may use."""
-    return [board.chip for board in boards.visible()]
+    return [board.chip for board in inventory.visible()]
 
 
 def usable(chip: str) -> list[Board]:
     """The boards of one run. They have one kind of chip: the given one, if this machine has it."""
-    found = boards.visible()
+    found = inventory.visible()
     if not found:
         limit = " that TT_VISIBLE_DEVICES allows" * ("TT_VISIBLE_DEVICES" in os.environ)
         raise DeviceError(f"no card in /dev/tenstorrent{limit}")
@@ -44,7 +47,7 @@ def on(candidates: list[Board], *, download: bool) -> Target:
 
 def _any(board: Board, download: bool) -> Target:
     notes = recovery.command(board)[1]
-    if boards.stand_in():
+    if inventory.stand_in():
         # It keeps the dry device's name, so that no report can pass for one from silicon.
         return replace(dry.target(board.chip), notes=("TTCONFORM_STAND_IN is set: the boards are made up", *notes))
     environment = {"TT_METAL_SIMULATOR": "", "TT_METAL_MOCK_CLUSTER_DESC_PATH": ""}

@@ -3,8 +3,10 @@
 import os
 from dataclasses import replace
 
-from ttconform.devices import card, dry, installed, sim
-from ttconform.devices.target import DeviceError, Target
+from ttconform.devices import card, dry, sim
+from ttconform.devices.errors import DeviceError
+from ttconform.devices.target import Target
+from ttconform.devices.toolchain import installed
 
 KINDS = ("card", "sim", "dry")
 

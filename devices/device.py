@@ -7,9 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ttconform.cases import Case, Facts, Outcome, Stack, Step, Stop, Tensor, Verdict
-from ttconform.devices import cache, errors, installed, recovery, spawner
-from ttconform.devices.process import Died, Overgrown, Process, Silent
-from ttconform.devices.target import DeviceError, Target
+from ttconform.devices.boards import recovery
+from ttconform.devices.child import spawner, stops
+from ttconform.devices.child.process import Died, Overgrown, Process, Silent
+from ttconform.devices.errors import DeviceError
+from ttconform.devices.target import Target
+from ttconform.devices.toolchain import cache, installed
 
 LIFETIME = 500  # cases in one process: ttnn's program cache only grows
 TRIES = 10  # at a case whose process is killed from outside
@@ -25,7 +28,7 @@ class Unopened(DeviceError):
 
 
 def _may_be_chance(stop: Stop) -> bool:
-    return stop.condition in ("killed", errors.DAMAGED) or stop.condition.startswith(errors.BUILD)
+    return stop.condition in ("killed", stops.DAMAGED) or stop.condition.startswith(stops.BUILD)
 
 
 class Device:
@@ -74,13 +77,13 @@ class Device:
             outcome = self._attempt(case, predicted, patience, forget, meanwhile)
             if not (stop := outcome.stop) or stop.condition in failed_builds or not _may_be_chance(stop):
                 break
-            if stop.condition.startswith(errors.BUILD):
+            if stop.condition.startswith(stops.BUILD):
                 failed_builds.add(stop.condition)
             self._repair(stop)
         stop = outcome.stop
-        if stop and stop.condition.startswith(errors.BUILD) and not self.target.matched:
+        if stop and stop.condition.startswith(stops.BUILD) and not self.target.matched:
             stop.verdict = Verdict.DEVICE_ERROR
-        if stop and stop.condition.startswith(errors.BUILD) and (full := self._full()):
+        if stop and stop.condition.startswith(stops.BUILD) and (full := self._full()):
             stop.verdict, stop.text = Verdict.DEVICE_ERROR, full
         if stop and not stop.verdict.is_fault:
             self.said[stop.verdict] = stop.text
@@ -157,7 +160,7 @@ class Device:
             self._examining = False
             self.restart()
         if stop := outcome.stop:
-            if stop.verdict is Verdict.DEVICE_ERROR or stop.condition.startswith(errors.BUILD):
+            if stop.verdict is Verdict.DEVICE_ERROR or stop.condition.startswith(stops.BUILD):
                 raise DeviceError(f"{self.stack} cannot add two tiles: {stop.text}")  # no reset would help
             return f"adding two tiles ends in: {stop.text}"
         step = outcome.steps[0]
@@ -190,7 +193,7 @@ class Device:
                     stage = message
             return Outcome(steps, *message)
         except Died as death:
-            stop = errors.from_death(stage, death.code, death.log)
+            stop = stops.from_death(stage, death.code, death.log)
         except Silent:
             stop = Stop(Verdict.HANG, stage, "", "no answer in time")
         except Overgrown:
@@ -224,9 +227,9 @@ class Device:
                 if self.mode == "screen" and not isinstance(answer, Stop):
                     self._spare = self._spawn()
             except spawner.Killed:
-                answer = errors.from_death("open", None, "")
+                answer = stops.from_death("open", None, "")
             except Died as death:
-                answer = errors.from_death("open", death.code, death.log)
+                answer = stops.from_death("open", death.code, death.log)
             except (Silent, Overgrown):
                 answer = Stop(Verdict.HANG, "open", "", "no answer in time")
             except KeyboardInterrupt:
@@ -271,7 +274,7 @@ class Device:
 
     def _repair(self, stop: Stop) -> None:
         self.restart()
-        if stop.condition == errors.DAMAGED:
+        if stop.condition == stops.DAMAGED:
             for built in self._kernels.glob("tt-metal-cache*"):
                 shutil.rmtree(built, ignore_errors=True)
 

@@ -3,9 +3,9 @@
 import json
 import struct
 
-from ttconform.cases import atomic
-from ttconform.devices import cache, compiler
+from ttconform.cases.files import atomic
 from ttconform.devices.target import Target
+from ttconform.devices.toolchain import cache, compiler
 
 # Architecture, board, the board type's code in a board id, and harvesting that gives the simulator's grid.
 CHIPS = {

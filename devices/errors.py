@@ -1,79 +1,9 @@
-"""What ttnn's exceptions and a dead process's last words amount to."""
-
-import re
-import signal
-
-from ttconform.cases import Stop, Verdict
-
-NO_MEMORY = re.compile(
-    r"Out of Memory|beyond max L1 size|clash with L1 buffers|bad_alloc|MemoryError|can't allocate memory"
-)
-MACHINE = re.compile(
-    r"No space left on device|Disk quota exceeded|Too many open files|Read-only file system|File too large"
-    r"|cannot rename"
-)
-BUILD_FAILED = re.compile(r"build failed|Failed to generate binaries|(compile|link) failure")
-DAMAGED_BINARY = re.compile(r"tt_elffile|\.elf: ")
-UNBOUND = re.compile(r"^TypeError: |bad_cast")  # in a condition: the arguments did not fit the binding
-# With these an op turns a call down. Any other exception is one of Python over how it was called.
-REFUSALS = (RuntimeError, ValueError, LookupError, AssertionError, ArithmeticError)
-SIMULATOR_STOP = re.compile(r"ERROR: (\w+): (.*)")
-BLAMES_SOFTWARE = ("UndefinedBehavior", "UnpredictableValueUsed", "NonContractualBehavior")
-BLAMES_MACHINE = ("SystemError", "ConfigurationError")
-BUILD, DAMAGED = "a kernel does not compile", "the kernel cache is damaged"
+"""Why a device cannot be used."""
 
 
-def from_exception(stage: str, kind: str, text: str) -> Stop:
-    text = text.partition("\nbacktrace:")[0].strip()
-    if MACHINE.search(text):
-        return Stop(Verdict.DEVICE_ERROR, stage, "", _line(text, MACHINE))
-    if BUILD_FAILED.search(text):
-        reason = _line(text, re.compile("error[: ]|overflow")).rpartition("error: ")[2]
-        return Stop(Verdict.REFUSED, stage, f"{BUILD}: {general(reason)}", f"{BUILD}: {reason}")
-    if DAMAGED_BINARY.search(text):
-        return Stop(Verdict.DEVICE_ERROR, stage, DAMAGED, f"{DAMAGED}: {_tidy(text)}")
-    if "incompatible function arguments" in text:
-        text = "incompatible function arguments"
-    verdict = Verdict.NO_MEMORY if NO_MEMORY.search(kind + text) else Verdict.REFUSED
-    if found := re.match(r"(TT_\w+) @ (\S+?):\d+: (.*?)(?:\ninfo:\n(.*))?$", text, re.DOTALL):
-        macro, path, condition, info = found.groups("")
-        # A bare throw has no condition of its own, so the start of its message has to tell it apart.
-        told = condition if macro != "TT_THROW" and condition != "false" else info.strip().partition("\n")[0]
-        where = f"{macro} in {path.rpartition('/')[2]}: {condition}"
-        return Stop(verdict, stage, general(told), _tidy(f"{where}: {info}" if info else where))
-    return Stop(verdict, stage, general(f"{kind}: {text}"), _tidy(f"{kind}: {text}"))
+class DeviceError(Exception):
+    """The device cannot be used. Never a fault of ttnn."""
 
 
-def from_death(stage: str, code: int | None, log: str) -> Stop:
-    if found := SIMULATOR_STOP.search(log):
-        category = found[1]
-        verdict = Verdict.UNDEFINED if category in BLAMES_SOFTWARE else Verdict.NOT_SIMULATED
-        told = f"{category}: {found[2].strip()}"
-        return Stop(Verdict.DEVICE_ERROR if category in BLAMES_MACHINE else verdict, stage, general(told), told)
-    if MACHINE.search(log):
-        return Stop(Verdict.DEVICE_ERROR, stage, "", _line(log, MACHINE))
-    how = signal.Signals(-code).name if code and code < 0 else f"exit code {code}"
-    if code is None or how in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGXFSZ"):
-        return Stop(Verdict.DEVICE_ERROR, stage, "killed", f"the process was ended from outside ({how})")
-    last = _tidy(
-        " ".join(line for line in log.splitlines() if re.search(r"what\(\)|Error|corrupt|free\(\)|malloc", line))
-    )
-    # Damaged memory ends a process by one signal or another, as the heap happens to lie.
-    condition = "memory fault" if how in ("SIGSEGV", "SIGBUS", "SIGABRT") else how
-    return Stop(Verdict.CRASH, stage, condition, f"the process died of {how}" + (f": {last}" if last else ""))
-
-
-def general(text: str) -> str:
-    """A condition without its paths and numbers."""
-    text = re.sub(r"(?<![\w)])/[\w./+-]+|\(\w+\.[ch]pp:\d+\)", "", " ".join(text.split()))
-    text = re.sub(r"(?<![A-Za-z_\d])-?(0x[0-9a-fA-F]+|\d+(\.\d+)?)", "N", text)
-    text = re.sub(r"DataType::\w+(?!\w*\s*(\|\||or\b|$))", "DataType", text) if "==" not in text else text
-    return re.sub(r"[\[({](N(, ?N)*)?[\])}]", "[N]", text).replace("[N]", "()")[:160]
-
-
-def _tidy(text: str) -> str:
-    return re.sub(r"(?<![\w)])/[\w./+-]+/", "", " ".join(text.split()))[:600]
-
-
-def _line(text: str, pattern: re.Pattern[str]) -> str:
-    return _tidy(next((line for line in text.splitlines() if pattern.search(line)), text))
+class Retired(DeviceError):
+    """A board stayed sick. Another one may do."""

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ttconform.cases import atomic
-from ttconform.devices import cache, compiler, downloads, installed
-from ttconform.devices.target import DeviceError, Target
+from ttconform.cases.files import atomic
+from ttconform.devices.errors import DeviceError
+from ttconform.devices.target import Target
+from ttconform.devices.toolchain import cache, compiler, downloads, installed
 
 # The ttsim release for each ttnn from that version on, newest first.
 RELEASES = (("0.81", "v1.11.4"), ("0.80", "v1.11.1"), ("0.1", "v1.10.0"))

@@ -4,15 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ttconform.devices.leases import Lease
-
-
-class DeviceError(Exception):
-    """The device cannot be used. Never a fault of ttnn."""
-
-
-class Retired(DeviceError):
-    """A board stayed sick. Another one may do."""
+    from ttconform.devices.boards.leases import Lease
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ttconform.cases import Case as Case
     from ttconform.cases import Tensor as Tensor
-    from ttconform.declaration import Limit as Limit
-    from ttconform.declaration import Op as Op
-    from ttconform.declaration import explore as explore
-    from ttconform.declaration import op as op
+    from ttconform.ops.declaration import Limit as Limit
+    from ttconform.ops.declaration import Op as Op
+    from ttconform.ops.declaration import explore as explore
+    from ttconform.ops.declaration import op as op
     from ttconform.vocabulary import backward as backward
     from ttconform.vocabulary import binary as binary
     from ttconform.vocabulary import ternary as ternary
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "cases": ("Case", "Tensor"),
-        "declaration": ("Limit", "Op", "explore", "op"),
+        "ops.declaration": ("Limit", "Op", "explore", "op"),
         "vocabulary": ("backward", "binary", "ternary", "unary"),
     }
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Sequence
 
 from ttconform.cases import BLOCK_FLOATS, FLOATS, Bound
-from ttconform.declaration import Limit
+from ttconform.ops.declaration import Limit
 
 
 def takes(

@@ -6,11 +6,11 @@ from typing import Any
 from hypothesis import strategies as st
 
 from ttconform.cases import FLOATS, Tensor
-from ttconform.declaration import Op
 from ttconform.limits import BINARY
+from ttconform.ops.declaration import Op
 from ttconform.oracles import Model, ulps
-from ttconform.oracles.elementwise import differentiated
-from ttconform.oracles.gradients import gradient
+from ttconform.oracles.bounds.elementwise import differentiated
+from ttconform.oracles.references.gradients import gradient
 from ttconform.strategies import broadcast_pairs, broadcast_shapes, chance, dtypes, pick, scalars, shapes, tensors
 
 # With int32, which few docstrings promise, but which ttnn answers all the same.

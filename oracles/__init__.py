@@ -1,9 +1,9 @@
 """torch references, number formats, error bounds and comparison."""
 
-from ttconform.oracles.elementwise import composite, stepwise, ulps
-from ttconform.oracles.models import Model, Problem, exact, regrouped, selected
-from ttconform.oracles.norms import normalisation
-from ttconform.oracles.sums import accumulation
+from ttconform.oracles.bounds.elementwise import composite, stepwise, ulps
+from ttconform.oracles.bounds.models import Model, Problem, exact, regrouped, selected
+from ttconform.oracles.bounds.norms import normalisation
+from ttconform.oracles.bounds.sums import accumulation
 
 __all__ = [
     "Model",

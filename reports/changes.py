@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttconform.cases import CaseFile, Finding, Scope, reading
+from ttconform.cases import CaseFile, Finding, Scope
+from ttconform.cases.files import reading
 from ttconform.cases.scope import AXES
 from ttconform.cases.verdicts import FAULTS
-from ttconform.reports import wording
 from ttconform.reports.record import Record
 from ttconform.reports.support import EMPTY, Matrix, Place, places
+from ttconform.reports.text import wording
 
 MOVED = 0.1  # of an op's bound
 HEADINGS = {

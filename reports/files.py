@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 
-from ttconform.cases import atomic
+from ttconform.cases.files import atomic
+from ttconform.cases.files.reading import BadFile
 from ttconform.cases.model import map_leaves
-from ttconform.cases.reading import BadFile
-from ttconform.reports import page, support, tables
+from ttconform.reports import support
+from ttconform.reports.html import page
+from ttconform.reports.markdown import tables
 from ttconform.reports.record import Record
 
 REPORTS = ("summary.json", "record.json", "report.html", "support.md", "support.csv")

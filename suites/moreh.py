@@ -10,7 +10,7 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, Tensor
 from ttconform.cases import Bound, Compute, Shape
 from ttconform.oracles import Model, Problem, accumulation, normalisation
-from ttconform.oracles.engine import Engine
+from ttconform.oracles.bounds.engine import Engine
 from ttconform.strategies import chance, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, Reference
 

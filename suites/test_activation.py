@@ -10,7 +10,8 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Limit, Op, op
 from ttconform.cases import FLOATS
-from ttconform.oracles import formulas, selected, stepwise, ulps
+from ttconform.oracles import selected, stepwise, ulps
+from ttconform.oracles.references import formulas
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
 from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, PLACED, SLOPES, conditioned, faithful, rounded, whole
 

@@ -8,8 +8,9 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Op, Tensor, op
 from ttconform.cases import TILE, Bound
-from ttconform.oracles import Model, Problem, networks, references, regrouped
-from ttconform.oracles.attention import Heads, attention
+from ttconform.oracles import Model, Problem, regrouped
+from ttconform.oracles.bounds.attention import Heads, attention
+from ttconform.oracles.references import general, networks
 from ttconform.strategies import chance, pick, tensors
 from ttconform.vocabulary import CONFIGURABLE
 
@@ -131,7 +132,7 @@ caching = functools.partial(
     family="cache",
     effort=1 / 8,
 )
-test_fill_cache = caching("fill_cache", prompt, references.filled_cache)
-test_fill_cache_for_user_ = caching("kv_cache.fill_cache_for_user_", prompt, references.filled_cache)
-test_update_cache = caching("update_cache", next_tokens, references.updated_cache)
-test_update_cache_for_token_ = caching("kv_cache.update_cache_for_token_", next_tokens, references.updated_cache)
+test_fill_cache = caching("fill_cache", prompt, general.filled_cache)
+test_fill_cache_for_user_ = caching("kv_cache.fill_cache_for_user_", prompt, general.filled_cache)
+test_update_cache = caching("update_cache", next_tokens, general.updated_cache)
+test_update_cache_for_token_ = caching("kv_cache.update_cache_for_token_", next_tokens, general.updated_cache)

@@ -11,9 +11,10 @@ from hypothesis.strategies import DrawFn
 import ttconform
 from ttconform import Limit, op
 from ttconform.cases import Compute
-from ttconform.oracles import Model, Problem, accumulation, formulas, references, regrouped, selected, stepwise
-from ttconform.oracles.formulas import of_tensors
-from ttconform.oracles.gradients import gradient, product_gradient
+from ttconform.oracles import Model, Problem, accumulation, regrouped, selected, stepwise
+from ttconform.oracles.references import formulas, general
+from ttconform.oracles.references.formulas import of_tensors
+from ttconform.oracles.references.gradients import gradient, product_gradient
 from ttconform.strategies import chance, dims, pick, shapes, tensors
 from ttconform.vocabulary import EXACT_FLOATS, FACTORS, SLOPES
 
@@ -94,7 +95,7 @@ test_elu_bw = smooth("elu", F.elu, kwargs={"alpha": SLOPES})
 test_celu_bw = smooth("celu", F.celu, kwargs={"alpha": SLOPES})
 test_selu_bw = smooth("selu", formulas.selu)
 test_softsign_bw = cancelling("softsign", F.softsign)
-test_softplus_bw = smooth("softplus", references.softplus, kwargs={"beta": (0.5, 2.0)})
+test_softplus_bw = smooth("softplus", general.softplus, kwargs={"beta": (0.5, 2.0)})
 test_hardswish_bw = smooth("hardswish", F.hardswish)
 test_sigmoid_bw = cancelling("sigmoid", torch.sigmoid)
 test_log_sigmoid_bw = smooth("log_sigmoid", F.logsigmoid)
@@ -176,7 +177,7 @@ def test_prod_bw(draw: DrawFn) -> Any:
 
 
 @op(
-    gradient(references.repeated),
+    gradient(general.repeated),
     within=accumulation(lambda _: 32, default=lambda _: Compute(fp32=False)),
     layout=None,
     family="backward",

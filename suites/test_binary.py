@@ -12,10 +12,11 @@ import ttconform
 from ttconform import Limit, Op, op
 from ttconform.cases import FLOATS, Bound, Tensor, Values
 from ttconform.limits import BINARY, takes
-from ttconform.oracles import Model, Problem, formulas, references, stepwise, ulps
-from ttconform.oracles.elementwise import CANCELLED, term_added
-from ttconform.oracles.formats import ulp
-from ttconform.oracles.formulas import of_tensors
+from ttconform.oracles import Model, Problem, stepwise, ulps
+from ttconform.oracles.bounds.elementwise import CANCELLED, term_added
+from ttconform.oracles.bounds.formats import ulp
+from ttconform.oracles.references import formulas, general
+from ttconform.oracles.references.formulas import of_tensors
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, sizes, tensors
 from ttconform.vocabulary import (
     ELEMENTWISE,
@@ -42,7 +43,7 @@ test_rsub = binary("rsub", torch.rsub, within=rounded, among=EVERY)
 test_rsub_ = in_place(test_rsub)
 test_multiply = binary("multiply", torch.mul, within=rounded, among=EVERY, options=ELEMENTWISE, effort=1 / 2)
 test_multiply_ = in_place(test_multiply)
-test_divide = binary("divide", references.divided, within=faithful, among=FLOATS, zero=False, options=ELEMENTWISE)
+test_divide = binary("divide", general.divided, within=faithful, among=FLOATS, zero=False, options=ELEMENTWISE)
 test_divide_ = in_place(test_divide)
 test_squared_difference = binary("squared_difference", lambda a, b: (a - b) ** 2, within=ulps(2), among=EVERY)
 test_squared_difference_ = in_place(test_squared_difference)

@@ -11,7 +11,7 @@ from ttconform import Op
 from ttconform.cases import Placed
 from ttconform.cases.model import COMPLEX
 from ttconform.oracles import Model, selected, stepwise, ulps
-from ttconform.oracles.complex import gradient_on_parts, on_parts, paired, polar
+from ttconform.oracles.references.complex import gradient_on_parts, on_parts, paired, polar
 from ttconform.strategies import tensors
 from ttconform.vocabulary import EXACT_FLOATS, PLACED, whole
 

@@ -11,7 +11,8 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
-from ttconform.oracles import exact, references
+from ttconform.oracles import exact
+from ttconform.oracles.references import general
 from ttconform.strategies import chance, dtypes, layouts, pick, scalars, shapes, tensors
 from ttconform.vocabulary import ANY
 
@@ -55,10 +56,10 @@ SHAPED = [Limit(quote, misshapen) for quote in ("dimension to be multiple of 32"
 made = functools.partial(
     Op, within=exact, limits=SHAPED, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4
 )
-test_full = made("full", with_a_value, references.filled, memory=place)
-test_moreh_full = made("moreh_full", with_a_value, references.filled, memory=place)
-test_ones = made("ones", of_a_shape, lambda shape, **_: references.filled(shape, 1), memory=place)
-test_zeros = made("zeros", of_a_shape, lambda shape, **_: references.filled(shape, 0), memory=place)
+test_full = made("full", with_a_value, general.filled, memory=place)
+test_moreh_full = made("moreh_full", with_a_value, general.filled, memory=place)
+test_ones = made("ones", of_a_shape, lambda shape, **_: general.filled(shape, 1), memory=place)
+test_zeros = made("zeros", of_a_shape, lambda shape, **_: general.filled(shape, 0), memory=place)
 
 
 def a_range(draw: DrawFn) -> Any:
@@ -78,7 +79,7 @@ def leads_away(call: Bound) -> bool:
 
 
 AWAY = Limit("a range leads toward its end", leads_away, "torch.arange")
-test_arange = made("arange", a_range, references.counted, memory=place, limits=[AWAY])
+test_arange = made("arange", a_range, general.counted, memory=place, limits=[AWAY])
 
 
 def a_list(draw: DrawFn) -> Any:
@@ -87,7 +88,7 @@ def a_list(draw: DrawFn) -> Any:
     return [numbers[index % 5] for index in range(math.prod(shape))], shape, given
 
 
-test_from_buffer = made("from_buffer", a_list, references.from_buffer, memory=place)
+test_from_buffer = made("from_buffer", a_list, general.from_buffer, memory=place)
 
 
 def a_template(draw: DrawFn) -> Any:
@@ -104,7 +105,7 @@ def is_not_tiled(call: Bound) -> bool:
     return "row_major" in (call.x.layout, asked_layout(call))
 
 
-test_full_like = made("full_like", a_template_and_value, lambda x, value, **_: references.filled(x.shape, value))
+test_full_like = made("full_like", a_template_and_value, lambda x, value, **_: general.filled(x.shape, value))
 test_moreh_full_like = dataclasses.replace(
     test_full_like, name="moreh_full_like", limits=[Limit("only supports TILE_LAYOUT", is_not_tiled)]
 )
@@ -113,8 +114,8 @@ test_zeros_like = made("zeros_like", a_template, lambda x, **_: torch.zeros_like
 
 
 def corner(n: int, c: int, h: int, w: int, rows: int, columns: int, _: Any, high: float = 1, low: float = 0) -> Any:
-    references.require(0 <= rows <= h and 0 <= columns <= w, "a corner inside the tensor")
-    result = references.filled((n, c, h, w), low)
+    general.require(0 <= rows <= h and 0 <= columns <= w, "a corner inside the tensor")
+    result = general.filled((n, c, h, w), low)
     result[..., :rows, :columns] = high
     return result
 

@@ -8,7 +8,8 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, binary, op, unary
 from ttconform.cases import FLOATS, Bound
 from ttconform.limits import BINARY
-from ttconform.oracles import references, selected, ulps
+from ttconform.oracles import selected, ulps
+from ttconform.oracles.references import general
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
 from ttconform.vocabulary import ELEMENTWISE, NUMBERS, conditioned, in_place, powered
 
@@ -16,13 +17,13 @@ test_exp = unary("exp", lambda x: torch.exp(x.double()), within=ulps(0.5, float3
 test_neg = unary("neg", torch.neg, within=selected, among=NUMBERS)
 test_reciprocal = unary("reciprocal", lambda x: 1 / x.double(), within=ulps(0.5, float32=2), feeds=True)
 test_softplus = unary(
-    "softplus", references.softplus, within=conditioned, kwargs={"beta": (0.5, 2.0), "threshold": (2.0, 10.0)}
+    "softplus", general.softplus, within=conditioned, kwargs={"beta": (0.5, 2.0), "threshold": (2.0, 10.0)}
 )
 test_add = binary("add", torch.add, within=ulps(0.5, infinite=True), among=(*NUMBERS, "uint32", "uint16"))
 test_add_ = in_place(test_add)
 test_div = binary(
     "div",
-    references.divided,
+    general.divided,
     within=ulps(1, float32=2),
     zero=False,
     dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS else "float32",
@@ -32,7 +33,7 @@ test_div = binary(
 )
 
 
-@op(references.power, within=powered, options=ELEMENTWISE, limits=BINARY, family="binary", operand=1)
+@op(general.power, within=powered, options=ELEMENTWISE, limits=BINARY, family="binary", operand=1)
 def test_pow(draw: DrawFn) -> Any:
     if chance(draw, 3):
         x = draw(tensors(dtypes=FLOATS, low=2**-6, high=2**6))
@@ -47,7 +48,7 @@ def where_dtype(call: Bound) -> str | None:
     return dtypes.pop() if len(dtypes) == 1 < len(call.inputs) else None
 
 
-@op(references.where, within=selected, options=ELEMENTWISE, dtype=where_dtype, layout=None, family="ternary")
+@op(general.where, within=selected, options=ELEMENTWISE, dtype=where_dtype, layout=None, family="ternary")
 def test_where(draw: DrawFn) -> Any:
     full = draw(shapes())
     mask = draw(tensors(broadcast_shapes(full), dtypes=(*NUMBERS, "uint32"), low=0, high=1, whole=True))

@@ -9,7 +9,7 @@ from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, FORMATS, Bound, Placed
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.oracles import exact
-from ttconform.oracles.references import of_rank, unchanged, uploaded
+from ttconform.oracles.references.general import of_rank, unchanged, uploaded
 from ttconform.strategies import chance, dtypes, memories, pick, tensors
 
 TORCH_DTYPES = ("bfloat16", "float32", "int32", "uint8")

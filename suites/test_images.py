@@ -12,7 +12,8 @@ import ttconform
 from ttconform import Limit, Tensor
 from ttconform.cases import DEVICE, TILE, Bound, Compute
 from ttconform.limits import takes
-from ttconform.oracles import Model, Problem, accumulation, networks, regrouped
+from ttconform.oracles import Model, Problem, accumulation, regrouped
+from ttconform.oracles.references import networks
 from ttconform.strategies import chance, pick, tensors
 from ttconform.strategies.arguments import window
 from ttconform.vocabulary import EXACT_FLOATS

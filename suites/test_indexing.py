@@ -10,8 +10,9 @@ from ttconform import Limit, Tensor, op
 from ttconform.cases import Bound, Shape
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import interleaved, takes
-from ttconform.oracles import Model, exact, references, ulps
-from ttconform.oracles.indexing import added
+from ttconform.oracles import Model, exact, ulps
+from ttconform.oracles.bounds.indexing import added
+from ttconform.oracles.references import general
 from ttconform.strategies import chance, cuts, dims, layouts, pick, scalars, shapes, sizes, tensors
 from ttconform.strategies.arguments import indices
 from ttconform.vocabulary import EXACT_FLOATS, WHOLE
@@ -24,7 +25,7 @@ def part_of(draw: DrawFn, shape: Shape) -> Shape:
 UNSIGNED = Limit("index tensor values", lambda call: call.inputs[1].dtype not in ("uint32", "uint16"))
 
 
-@op(references.gather, within=exact, options=("memory_config", "out"), limits=[UNSIGNED])
+@op(general.gather, within=exact, options=("memory_config", "out"), limits=[UNSIGNED])
 def test_gather(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=(*EXACT_FLOATS, *WHOLE), layout="tile"))
     dim, shape = draw(dims(x.rank)), list(part_of(draw, x.shape))
@@ -33,7 +34,7 @@ def test_gather(draw: DrawFn) -> Any:
 
 
 def gathered_rows(x: Any, index: Any) -> Any:
-    references.require(x.dim() == 3 and index.dim() == 2 and len(index) == len(x), "indices for each batch")
+    general.require(x.dim() == 3 and index.dim() == 2 and len(index) == len(x), "indices for each batch")
     return x.gather(1, index.unsqueeze(-1).expand(-1, -1, x.shape[2]))
 
 
@@ -43,7 +44,7 @@ def test_tosa_gather(draw: DrawFn) -> Any:
     return x, indices(draw, (x.shape[0], draw(sizes(min_size=1))), x.shape[1], "tile")
 
 
-@op(references.scatter_add, within=added, limits=[interleaved("must be interleaved")], effort=1 / 2)
+@op(general.scatter_add, within=added, limits=[interleaved("must be interleaved")], effort=1 / 2)
 def test_scatter_add(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(min_rank=1, min_size=1, large=False), dtypes=EXACT_FLOATS))
     dim, shape = draw(dims(x.rank)), part_of(draw, x.shape)
@@ -51,8 +52,8 @@ def test_scatter_add(draw: DrawFn) -> Any:
 
 
 def scattered_rows(x: Any, index: Any, src: Any, how: str = "amax") -> Any:
-    references.require(x.dim() == 3 and (*index.shape, x.shape[2]) == src.shape, "a row for each index")
-    references.require(index.shape[0] == x.shape[0], "indices for each batch")
+    general.require(x.dim() == 3 and (*index.shape, x.shape[2]) == src.shape, "a row for each index")
+    general.require(index.shape[0] == x.shape[0], "indices for each batch")
     return x.scatter_reduce(1, index.unsqueeze(-1).expand(src.shape), src, how, include_self=False)
 
 
@@ -100,7 +101,7 @@ def embedded_layout(call: Bound) -> str | None:
     return next((name for name, constant in LAYOUT_CONSTANTS.items() if call.kwargs.get("layout") == constant), None)
 
 
-@op(references.embedding, within=exact, dtype=second("dtype"), layout=embedded_layout)
+@op(general.embedding, within=exact, dtype=second("dtype"), layout=embedded_layout)
 def test_embedding(draw: DrawFn) -> Any:
     weight = draw(
         tensors(shapes(min_rank=2, max_rank=2, min_size=1, large=False), dtypes=["bfloat16"] * 4 + ["float32"])
@@ -110,7 +111,7 @@ def test_embedding(draw: DrawFn) -> Any:
     return index, weight, {"layout": LAYOUT_CONSTANTS[draw(layouts())]} if chance(draw, 2) else {}
 
 
-@op(references.embedding_bw, within=added, dtype=lambda call: call.inputs[2].dtype, layout=None, effort=1 / 4)
+@op(general.embedding_bw, within=added, dtype=lambda call: call.inputs[2].dtype, layout=None, effort=1 / 4)
 def test_embedding_bw(draw: DrawFn) -> Any:
     batch, length, rows, width = (pick(draw, options) for options in ((1, 2), (32, 64), (32, 96, 40), (32, 64, 96)))
     weight = draw(tensors((rows, width), dtypes=["bfloat16"]))
@@ -135,11 +136,11 @@ test_index_fill_new = dataclasses.replace(test_index_fill, name="index_fill_new"
 
 
 @op(
-    references.nonzero,
+    general.nonzero,
     within=Model(exact.slack, ("sparse", "sparse", *exact.patterns)),
     dtype="uint32",
     layout="row_major",
-    judged_as=references.nonzero_keys,
+    judged_as=general.nonzero_keys,
     limits=[takes("should be 1D and in row major layout", layout="row_major", ranks=[1])],
     effort=1 / 4,
 )

@@ -9,8 +9,8 @@ from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
 from ttconform.cases.model import LAYOUT_CONSTANTS
 from ttconform.limits import takes
 from ttconform.oracles import Model, exact, selected
-from ttconform.oracles.indexing import filled
-from ttconform.oracles.references import bitcast, tilized_with_padding, unchanged, unpadded
+from ttconform.oracles.bounds.indexing import filled
+from ttconform.oracles.references.general import bitcast, tilized_with_padding, unchanged, unpadded
 from ttconform.strategies import chance, cuts, dtypes, pick, scalars, shapes, tensors
 
 TILIZING = ("memory_config", "dtype", "use_multicore")

@@ -10,9 +10,10 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Tensor, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Bound, Compute, Config
 from ttconform.cases.dtypes import tiles
-from ttconform.oracles import Model, Problem, accumulation, networks, references
-from ttconform.oracles.errors import Error
-from ttconform.oracles.formats import block_step
+from ttconform.oracles import Model, Problem, accumulation
+from ttconform.oracles.bounds.errors import Error
+from ttconform.oracles.bounds.formats import block_step
+from ttconform.oracles.references import general, networks
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
 
 TRANSPOSES = ("transpose_a", "transpose_b")
@@ -51,11 +52,11 @@ def transposing(model: Model) -> Model:
             if transposes[key] and (dtype := problem.call.inputs[place].dtype) in BLOCK_FLOATS:
                 steps = block_step(factors[place].mT, dtype).mT
                 a, b = (factors[0], steps) if place else (steps, factors[1])
-                worst = references.matmul(a, b, **transposes)
+                worst = general.matmul(a, b, **transposes)
                 if found.alike is not None:
                     # A value that is small beside its new neighbours may be lost whole, and a tie goes outward.
                     share = 2.0 ** -FORMATS[dtype].precision
-                    scatter = references.matmul(a.square(), b.square(), **transposes).sqrt() / 2
+                    scatter = general.matmul(a.square(), b.square(), **transposes).sqrt() / 2
                     more = Error.share(problem.expected, 2 * share, 4 * share) + Error.noise(scatter)
                 else:
                     more = Error.either(worst)
@@ -66,7 +67,7 @@ def transposing(model: Model) -> Model:
 
 
 @op(
-    references.matmul,
+    general.matmul,
     within=transposing(product()),
     options=("memory_config", "dtype", "compute_kernel_config", "optional_output_tensor"),
     limits=[Limit("the batch dimensions of both inputs should be the same", unlike_batches)],

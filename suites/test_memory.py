@@ -9,8 +9,8 @@ from ttconform import Limit, Op, Tensor, op
 from ttconform.cases import FLOATS, Bound, Grid, Placed, Sharded
 from ttconform.limits import takes
 from ttconform.oracles import exact
-from ttconform.oracles.indexing import filled
-from ttconform.oracles.references import copied, unchanged
+from ttconform.oracles.bounds.indexing import filled
+from ttconform.oracles.references.general import copied, unchanged
 from ttconform.strategies import chance, memories, scalars, shapes, sharded_memories, tensors
 
 COMMON = Grid()  # what every chip has

@@ -8,8 +8,10 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Tensor
 from ttconform.cases import Compute
-from ttconform.oracles import Problem, composite, norms, training
-from ttconform.oracles.norms import Affine, Rows
+from ttconform.oracles import Problem, composite
+from ttconform.oracles.bounds import norms
+from ttconform.oracles.bounds.norms import Affine, Rows
+from ttconform.oracles.references import training
 from ttconform.strategies import broadcast_shapes, chance, pick, sizes, tensors
 from ttconform.suites.moreh import DEFAULT, formula, moreh, moreh_backward, normalising, outputs, some, summing, tiled
 from ttconform.vocabulary import PLACED

@@ -8,9 +8,11 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform.cases import Shape
-from ttconform.oracles import Model, Problem, accumulation, norms, probes, references, selected, training
-from ttconform.oracles.norms import Rows
-from ttconform.oracles.sums import folded
+from ttconform.oracles import Model, Problem, accumulation, selected
+from ttconform.oracles.bounds import norms, probes
+from ttconform.oracles.bounds.norms import Rows
+from ttconform.oracles.bounds.sums import folded
+from ttconform.oracles.references import general, training
 from ttconform.strategies import chance, dims, pick, reduced_dims
 from ttconform.suites.moreh import (
     POWERS,
@@ -34,7 +36,7 @@ def reduction(draw: DrawFn) -> Any:
 
 
 def reduced_shape(shape: Shape, over: dict[str, Any]) -> Shape:
-    return tuple(references.total(torch.zeros(shape, device="meta"), **over).shape)
+    return tuple(general.total(torch.zeros(shape, device="meta"), **over).shape)
 
 
 def sum_of(draw: DrawFn) -> Any:
@@ -49,14 +51,14 @@ def norm_of(draw: DrawFn) -> Any:
 
 def steps(problem: Problem) -> int:
     """Each dimension is reduced by itself."""
-    return len(references.axes(problem.inputs[0], problem.kwargs.get("dim"))) + 1
+    return len(general.axes(problem.inputs[0], problem.kwargs.get("dim"))) + 1
 
 
 def norm_error(problem: Problem) -> torch.Tensor:
     """Within a tile, the powers are added up at the end. Zeros add nothing."""
     x, order = problem.inputs[0], problem.call.get(1, "p")
     depth = min(
-        Rows(torch.atleast_1d(x), references.axes(x, problem.kwargs.get("dim")) or [0]).depth,
+        Rows(torch.atleast_1d(x), general.axes(x, problem.kwargs.get("dim")) or [0]).depth,
         2 * int(x.count_nonzero()) / problem.expected.numel(),
     )
     return problem.expected * (steps(problem) - 1) * root_share(problem, x, order, problem.expected, depth + 4)
@@ -65,12 +67,12 @@ def norm_error(problem: Problem) -> torch.Tensor:
 rooted = Model(norm_error, probes=lambda p: [{0: comb} for comb in probes.combs(p, 0, folded(p), 2)])
 reducing = functools.partial(moreh, options=(*CONFIGURABLE, "output"), family="moreh_reduction")
 test_moreh_sum = reducing(
-    "moreh_sum", sum_of, references.total, summing(folded, passes=steps, factors={0: None}), effort=1 / 2
+    "moreh_sum", sum_of, general.total, summing(folded, passes=steps, factors={0: None}), effort=1 / 2
 )
 test_moreh_mean = reducing(
     "moreh_mean",
     reduction,
-    references.mean,
+    general.mean,
     summing(folded, passes=steps, scaled=True, weight=lambda problem: 1 / folded(problem), factors={0: None}),
 )
 test_moreh_norm = reducing("moreh_norm", norm_of, training.norm, rooted)
@@ -142,5 +144,5 @@ test_moreh_logsoftmax_backward = softmax_backward("moreh_logsoftmax_backward", t
 scanning = functools.partial(
     moreh_backward, within=accumulation(lambda p: 16 * length(p)), options=PLACED, family="scan"
 )
-test_moreh_cumsum = scanning("moreh_cumsum", along, references.cumsum)
-test_moreh_cumsum_backward = scanning("moreh_cumsum_backward", along, lambda x, dim: references.cumsum(x, dim, True))
+test_moreh_cumsum = scanning("moreh_cumsum", along, general.cumsum)
+test_moreh_cumsum_backward = scanning("moreh_cumsum_backward", along, lambda x, dim: general.cumsum(x, dim, True))

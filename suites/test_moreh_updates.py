@@ -9,8 +9,9 @@ from hypothesis.strategies import DrawFn
 
 from ttconform import Limit
 from ttconform.cases import DEVICE, TILE
-from ttconform.oracles import Model, Problem, composite, exact, training, ulps
-from ttconform.oracles.formats import TINY
+from ttconform.oracles import Model, Problem, composite, exact, ulps
+from ttconform.oracles.bounds.formats import TINY
+from ttconform.oracles.references import training
 from ttconform.strategies import chance, dtypes, pick, shapes, sizes, tensors
 from ttconform.strategies.arguments import indices, window
 from ttconform.suites.moreh import HELPERS, POWERS, formula, moreh_backward, root_share, summing, tiled

@@ -9,7 +9,8 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Tensor, op
 from ttconform.cases import TILE, Bound
 from ttconform.limits import interleaved
-from ttconform.oracles import Model, Problem, exact, references
+from ttconform.oracles import Model, Problem, exact
+from ttconform.oracles.references import general
 from ttconform.strategies import chance, cuts, dims, permutations, pick, reshape_targets, scalars, shapes, tensors
 
 
@@ -46,7 +47,7 @@ def test_reshape(draw: DrawFn) -> Any:
 
 
 @op(
-    references.reshape_on_device,
+    general.reshape_on_device,
     within=exact,
     limits=[
         Limit(
@@ -76,7 +77,7 @@ def from_larger(result: Tensor) -> Any:
 
 
 @op(
-    references.sliced,
+    general.sliced,
     within=exact,
     options=("memory_config", "output_tensor"),
     limits=[
@@ -113,7 +114,7 @@ def pads_outer_dimension(call: Bound) -> bool:
 
 
 @op(
-    references.padded,
+    general.padded,
     within=exact,
     options=("memory_config", "use_multicore"),
     limits=[
@@ -131,7 +132,7 @@ def test_pad(draw: DrawFn) -> Any:
 
 
 @op(
-    references.split,
+    general.split,
     within=exact,
     limits=[
         Limit(
@@ -151,7 +152,7 @@ def test_split(draw: DrawFn) -> Any:
     return x, max(even, draw(cuts(size)) * chance(draw, 3), 1), {"dim": dim}
 
 
-@op(references.repeated, within=exact)
+@op(general.repeated, within=exact)
 def test_repeat(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(max_rank=6)))
     return x, [pick(draw, (1, 1, 1, 2, 2, 3)) for _ in range(max(x.rank + chance(draw, 6), 1))]
@@ -165,7 +166,7 @@ def any_writer(problem: Problem) -> torch.Tensor:
 
 
 @op(
-    references.scatter,
+    general.scatter,
     within=Model(any_writer, exact.patterns, moves=True),
     limits=[interleaved("must be interleaved")],
 )

@@ -12,9 +12,11 @@ from ttconform import Limit, Op, Tensor, op
 from ttconform.cases import TILE, Bound, Compute, Config, Sharded
 from ttconform.cases.dtypes import tiles
 from ttconform.limits import interleaved, takes
-from ttconform.oracles import Model, Problem, composite, networks, norms, references
-from ttconform.oracles.engine import FACE
-from ttconform.oracles.norms import Affine, Rows
+from ttconform.oracles import Model, Problem, composite
+from ttconform.oracles.bounds import norms
+from ttconform.oracles.bounds.engine import FACE
+from ttconform.oracles.bounds.norms import Affine, Rows
+from ttconform.oracles.references import general, networks
 from ttconform.strategies import chance, dims, pick, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
 
@@ -30,7 +32,7 @@ softmaxed = norms.softmax(along_dim, lambda problem: Compute(fp32=problem.call.x
 
 
 @op(
-    references.softmax,
+    general.softmax,
     within=softmaxed,
     options=CONFIGURABLE,
     limits=[interleaved("must be on-device, interleaved")],
@@ -66,7 +68,7 @@ def masking(scale: Callable[[Problem], float | None]) -> Model:
 fused = masking(lambda problem: problem.call.get(1, "scale"))
 softmax = functools.partial(Op, family="softmax", effort=1 / 4)
 IN_PLACE: dict[str, Any] = {"in_place": True, "options": ["compute_kernel_config"]}
-test_softmax_in_place = softmax("softmax_in_place", rows, lambda x: references.softmax(x), softmaxed, **IN_PLACE)
+test_softmax_in_place = softmax("softmax_in_place", rows, lambda x: general.softmax(x), softmaxed, **IN_PLACE)
 test_scale_mask_softmax = softmax("scale_mask_softmax", masked_rows, networks.scale_mask_softmax, fused, CONFIGURABLE)
 test_scale_mask_softmax_in_place = dataclasses.replace(
     test_scale_mask_softmax, name="scale_mask_softmax_in_place", **IN_PLACE
@@ -120,7 +122,7 @@ test_attention_softmax_ = scores("transformer.attention_softmax_", in_place=True
 
 def by_columns(problem: Problem) -> tuple[Rows, Affine]:
     kwargs, x = problem.kwargs, problem.inputs[0].double()
-    weight, bias = (references.per_column(kwargs[key], x) if key in kwargs else None for key in ("weight", "bias"))
+    weight, bias = (general.per_column(kwargs[key], x) if key in kwargs else None for key in ("weight", "bias"))
     affine = Affine(problem.call.get(1, "epsilon", 1e-12), weight, bias)
     if (residual := kwargs.get("residual_input_tensor")) is None:
         return Rows(x, [-1]), affine
@@ -139,7 +141,7 @@ def misshapen_weight(call: Bound) -> bool:
 
 
 @op(
-    references.rms_norm,
+    general.rms_norm,
     within=norms.norm(by_columns, APPROXIMATE, centred=False),
     options=CONFIGURABLE,
     limits=[

@@ -9,10 +9,11 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, op
 from ttconform.cases import Bound, Compute, Tensor
 from ttconform.limits import SHARDED_REDUCTION, reduced_axes
-from ttconform.oracles import Problem, accumulation, references, regrouped, selected
-from ttconform.oracles.formats import ulp
-from ttconform.oracles.models import Model
-from ttconform.oracles.sums import folded
+from ttconform.oracles import Problem, accumulation, regrouped, selected
+from ttconform.oracles.bounds.formats import ulp
+from ttconform.oracles.bounds.models import Model
+from ttconform.oracles.bounds.sums import folded
+from ttconform.oracles.references import general
 from ttconform.strategies import chance, cuts, dims, pick, reduced_dims, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE
 
@@ -34,7 +35,7 @@ summed = accumulation(folded, passes=lambda problem: max(len(reduced_axes(proble
 
 
 @op(
-    references.total,
+    general.total,
     within=summed,
     options=CONFIGURABLE,
     layout=reduced_layout,
@@ -55,7 +56,7 @@ def as_the_engine_holds_it(problem: Problem) -> torch.Tensor:
 
 
 @op(
-    references.largest,
+    general.largest,
     within=Model(as_the_engine_holds_it, selected.patterns, moves=True),
     options=CONFIGURABLE,
     layout=reduced_layout,
@@ -66,7 +67,7 @@ def test_max(draw: DrawFn) -> Any:
     return reduction(draw)
 
 
-test_min = dataclasses.replace(test_max, name="min", reference=references.smallest, effort=1 / 2)
+test_min = dataclasses.replace(test_max, name="min", reference=general.smallest, effort=1 / 2)
 
 
 def argmax_excluded(call: Bound) -> bool:
@@ -84,7 +85,7 @@ def argmax_excluded(call: Bound) -> bool:
     within=selected,
     dtype="uint32",
     layout="row_major",
-    judged_as=references.argmax_keys,
+    judged_as=general.argmax_keys,
     limits=[Limit("Not supported:", argmax_excluded)],
 )
 def test_argmax(draw: DrawFn) -> Any:
@@ -92,17 +93,17 @@ def test_argmax(draw: DrawFn) -> Any:
     return x, {"keepdim": chance(draw, 2)} | ({} if chance(draw, 6) else {"dim": draw(dims(x.rank))})
 
 
-@op(references.sort, within=selected, dtype=lambda call: (call.x.dtype, None), judged_as=references.sort_keys)
+@op(general.sort, within=selected, dtype=lambda call: (call.x.dtype, None), judged_as=general.sort_keys)
 def test_sort(draw: DrawFn) -> Any:
     x = draw(tensors(shapes(large=False), dtypes=("bfloat16", "float32", "uint16")))
     return x, {"dim": draw(dims(x.rank)), "descending": chance(draw, 2)}
 
 
 @op(
-    references.topk,
+    general.topk,
     within=picked,
     dtype=lambda call: (call.x.dtype, None),
-    judged_as=references.topk_keys,
+    judged_as=general.topk_keys,
     limits=[
         Limit(
             "N*C*H must be a multiple of 32",

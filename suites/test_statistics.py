@@ -11,10 +11,12 @@ from hypothesis.strategies import DrawFn
 from ttconform import Limit, Op, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Compute, Values
 from ttconform.limits import SHARDED_REDUCTION, interleaved, reduced_axes, takes
-from ttconform.oracles import Model, Problem, accumulation, composite, formulas, probes, references
-from ttconform.oracles.engine import Engine
-from ttconform.oracles.formats import ulp
-from ttconform.oracles.sums import folded
+from ttconform.oracles import Model, Problem, accumulation, composite
+from ttconform.oracles.bounds import probes
+from ttconform.oracles.bounds.engine import Engine
+from ttconform.oracles.bounds.formats import ulp
+from ttconform.oracles.bounds.sums import folded
+from ttconform.oracles.references import formulas, general
 from ttconform.strategies import chance, dims, pick, reduced_dims, shapes, tensors
 from ttconform.vocabulary import CONFIGURABLE, EXACT_FLOATS
 
@@ -34,7 +36,7 @@ averaged = accumulation(
     weight=lambda problem: 1 / folded(problem),
     factors={0: None},
 )
-test_mean = reducing("mean", reduction, references.mean, averaged)
+test_mean = reducing("mean", reduction, general.mean, averaged)
 
 
 def spread(root: bool, axes: Callable[[Problem], Any]) -> Model:
@@ -45,7 +47,7 @@ def spread(root: bool, axes: Callable[[Problem], Any]) -> Model:
         share = Engine(Compute(), problem.precision == 24).worst_case(problem, terms=count, passes=3)
 
         def root_mean_square(values: torch.Tensor) -> torch.Tensor:
-            squares = references.mean(values.square(), axes(problem)).reshape(expected.shape)
+            squares = general.mean(values.square(), axes(problem)).reshape(expected.shape)
             return (squares * count / max(count - 1, 1)).sqrt()
 
         size = root_mean_square(x)
@@ -69,8 +71,8 @@ def asked_axes(problem: Problem) -> Any:
     return sorted(reduced_axes(problem.call))
 
 
-test_var = reducing("var", corrected, references.variance, spread(False, asked_axes))
-test_std = reducing("std", corrected, references.deviation, spread(True, asked_axes))
+test_var = reducing("var", corrected, general.variance, spread(False, asked_axes))
+test_std = reducing("std", corrected, general.deviation, spread(True, asked_axes))
 
 
 def planes(draw: DrawFn) -> Any:
@@ -80,12 +82,12 @@ def planes(draw: DrawFn) -> Any:
 by_plane = functools.partial(Op, draw=planes, limits=[takes("Output shape: [N, C, 1, 1]", ranks=[4])], effort=1 / 8)
 test_var_hw = by_plane(
     "var_hw",
-    reference=lambda x: references.variance(x, (-2, -1), True, False),
+    reference=lambda x: general.variance(x, (-2, -1), True, False),
     within=spread(False, lambda _: (-2, -1)),
 )
 test_std_hw = by_plane(
     "std_hw",
-    reference=lambda x: references.deviation(x, (-2, -1), True, False),
+    reference=lambda x: general.deviation(x, (-2, -1), True, False),
     within=spread(True, lambda _: (-2, -1)),
 )
 
@@ -106,7 +108,7 @@ NEAR_ONE: dict[str, Any] = {"low": -2, "high": 2}
 
 
 @op(
-    references.product,
+    general.product,
     within=products,
     layout=None,
     limits=[
@@ -132,12 +134,12 @@ def length(problem: Problem) -> int:
 scanning = functools.partial(
     Op, options=("memory_config", "out"), limits=[takes("1, 2, 3, 4, 5", ranks=range(1, 6))], family="scan"
 )
-test_cumsum = scanning("cumsum", scan, references.cumsum, accumulation(lambda problem: 16 * length(problem)))
-test_cumprod = scanning("cumprod", lambda draw: scan(draw, **NEAR_ONE), references.cumprod, products, effort=1 / 2)
+test_cumsum = scanning("cumsum", scan, general.cumsum, accumulation(lambda problem: 16 * length(problem)))
+test_cumprod = scanning("cumprod", lambda draw: scan(draw, **NEAR_ONE), general.cumprod, products, effort=1 / 2)
 
 
 @op(
-    references.moving_average,
+    general.moving_average,
     within=accumulation(lambda _: 32, passes=lambda _: 2, scaled=True),
     limits=[Limit("[1, B, C, T]", lambda call: call.x.rank != 4 or call.x.shape[0] != 1 or not 0 < call.args[1] < 1)],
     effort=1 / 4,

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import ttconform
 from ttconform.cases import FLOATS, Config
-from ttconform.oracles import Model, Problem, exact, formulas, selected, stepwise, ulps
-from ttconform.oracles.formats import HUGE, TINY, ulp, working_precision
+from ttconform.oracles import Model, Problem, exact, selected, stepwise, ulps
+from ttconform.oracles.bounds.formats import HUGE, TINY, ulp, working_precision
+from ttconform.oracles.references import formulas
 from ttconform.strategies import scalars
 from ttconform.vocabulary import (
     ANY,

@@ -43,7 +43,7 @@ def ttconform(tmp_path):
 
 
 def _bench(kind, chip="blackhole"):
-    from ttconform.bench import Bench
+    from ttconform.judge.probe import Bench
 
     bench = Bench(choose(kind, chip, download=False))
     yield bench

@@ -1,9 +1,9 @@
 """What a device with no fault would answer."""
 
-from ttconform import plan as planning
 from ttconform.cases import Outcome, Result, Step
 from ttconform.cases.values import materialise, widened
-from ttconform.numerics import tolerances
+from ttconform.judge.values import tolerances
+from ttconform.ops import plan as planning
 
 
 def ideal(case):

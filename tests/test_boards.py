@@ -10,9 +10,10 @@ from xml.etree import ElementTree
 import pytest
 
 from ttconform.cases import Case, Tensor, Verdict
-from ttconform.devices import Device, DeviceError, boards, choose, leases, recovery
+from ttconform.devices import Device, DeviceError, choose
+from ttconform.devices.boards import inventory, leases, recovery
 from ttconform.devices.device import KNOWN_GOOD, TILE
-from ttconform.devices.target import Retired
+from ttconform.devices.errors import Retired
 
 SLOW = pytest.mark.skipif("TTCONFORM_SLOW_TESTS" not in os.environ, reason="slow: set TTCONFORM_SLOW_TESTS=1")
 A, B, C = "0000:01:00.0", "0000:41:00.0", "0000:c1:00.0"
@@ -88,7 +89,7 @@ def ending(device, case, patience=60):
 
 
 def addresses():
-    return [board.address for board in boards.visible()]
+    return [board.address for board in inventory.visible()]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +162,7 @@ def test_runs_at_once_never_share_a_board_and_a_killed_one_leaves_no_lock(host, 
         for run in runs:
             run.send_signal(signal.SIGKILL)
             run.communicate()
-    assert leases.obstacles(boards.visible()) == []
+    assert leases.obstacles(inventory.visible()) == []
 
 
 def test_too_many_workers_is_a_usage_error(host, ttconform):
@@ -172,15 +173,15 @@ def test_too_many_workers_is_a_usage_error(host, ttconform):
 
 def test_a_board_that_another_program_has_open_is_busy(host):
     host.open_elsewhere(1, 4242)
-    assert leases.obstacles(boards.visible()) == [f"{A} is open in process 4242"]
+    assert leases.obstacles(inventory.visible()) == [f"{A} is open in process 4242"]
 
 
 def test_the_lock_lasts_as_long_as_a_process_has_the_board(card):
     assert ending(card, KNOWN_GOOD) is None
     card.target.lease.release()
-    assert len(leases.obstacles(boards.visible())) == 1
+    assert len(leases.obstacles(inventory.visible())) == 1
     card.restart()
-    assert leases.obstacles(boards.visible()) == []
+    assert leases.obstacles(inventory.visible()) == []
 
 
 def test_a_crash_resets_that_board_alone_before_the_next_verdict(host, card):

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from ttconform.cases import Case, CaseFile, Config, Tensor, Values, reading, writing
+from ttconform.cases import Case, CaseFile, Config, Tensor, Values
+from ttconform.cases.files import reading, writing
 from ttconform.cases.values import materialise
-from ttconform.settings import SHIPPED
+from ttconform.config.settings import SHIPPED
 
 SAMPLE = Path(__file__).parent / "data/format1.toml"
 CLEAN = """format = 1

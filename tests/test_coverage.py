@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from ttconform.cases import Stack, Tally
-from ttconform.declaration import declared
-from ttconform.reports import terminal
+from ttconform.ops.declaration import declared
 from ttconform.reports.record import Record
+from ttconform.reports.text import terminal
 
 ROOT = Path(__file__).parent.parent
 DRY = "--tt-device=dry"

@@ -6,9 +6,10 @@ import re
 import psutil
 import pytest
 
-from ttconform.bench import Bench
 from ttconform.cases import Case, Tensor, Verdict
-from ttconform.devices import choose, errors
+from ttconform.devices import choose
+from ttconform.devices.child import stops
+from ttconform.judge.probe import Bench
 
 TILE = Tensor((32, 32), "bfloat16")
 EMPTY = Tensor((0,), "bfloat16", "row_major")
@@ -31,7 +32,7 @@ def test_a_hang_is_blamed_on_its_call_and_survived(sim):
 def test_a_simulator_stop_says_whose_fault_it_is(sim):
     judgement = sim.alone(Case.of("reshape", Tensor((2,), "bfloat16", "row_major", "l1"), (2, 1)))
     assert judgement.verdict is Verdict.UNDEFINED
-    assert errors.from_death("call", 1, "[7] ERROR: UnimplementedFunctionality: x").verdict is Verdict.NOT_SIMULATED
+    assert stops.from_death("call", 1, "[7] ERROR: UnimplementedFunctionality: x").verdict is Verdict.NOT_SIMULATED
     assert sim.run(GOOD).verdict is Verdict.PASS
 
 
@@ -85,7 +86,7 @@ def test_a_damaged_kernel_cache_repairs_itself(sim, tmp_path, monkeypatch):
     ],
 )
 def test_a_fault_of_the_machine_is_not_one_of_ttnn(text, verdict):
-    assert errors.from_exception("call", "RuntimeError", text).verdict is verdict
+    assert stops.from_exception("call", "RuntimeError", text).verdict is verdict
 
 
 def test_a_condition_does_not_depend_on_numbers_or_paths():
@@ -93,4 +94,4 @@ def test_a_condition_does_not_depend_on_numbers_or_paths():
         "TT_THROW @ /a/b.cpp:12: tt::exception\ninfo:\nShape([1, 2]) at 0x1f",
         "TT_THROW @ /c/b.cpp:9: tt::exception\ninfo:\nShape([7]) at 0x2",
     ]
-    assert len({errors.from_exception("call", "RuntimeError", text).condition for text in texts}) == 1
+    assert len({stops.from_exception("call", "RuntimeError", text).condition for text in texts}) == 1

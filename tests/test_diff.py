@@ -5,7 +5,8 @@ import re
 import pytest
 
 from ttconform import cli
-from ttconform.cases import Case, CaseFile, Finding, Scope, Seen, Stack, Symptom, Tally, Tensor, Verdict, writing
+from ttconform.cases import Case, CaseFile, Finding, Scope, Seen, Stack, Symptom, Tally, Tensor, Verdict
+from ttconform.cases.files import writing
 from ttconform.reports import files
 from ttconform.reports.record import Record
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from ttconform import cli, options
-from ttconform.cases import atomic, reading
-from ttconform.declaration import declared
-from ttconform.profiles import CASES
-from ttconform.settings import SHIPPED
+from ttconform import cli
+from ttconform.cases.files import atomic, reading
+from ttconform.config import options
+from ttconform.config.profiles import CASES
+from ttconform.config.settings import SHIPPED
+from ttconform.ops.declaration import declared
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]

@@ -13,7 +13,8 @@ import threading
 
 import pytest
 
-from ttconform.devices import cache, compiler, installed, sim
+from ttconform.devices import sim
+from ttconform.devices.toolchain import cache, compiler, installed
 
 LIBRARY = b"a stand-in for the simulator"
 VERSION = "1.2.3"

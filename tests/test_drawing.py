@@ -2,7 +2,7 @@
 
 import pytest
 
-from ttconform.drawing import Ahead
+from ttconform.strategies.streams import Ahead
 
 
 def test_a_prepared_item_keeps_its_place_and_so_does_an_error():

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ttconform.devices import installed
-from ttconform.settings import SHIPPED
+from ttconform.config.settings import SHIPPED
+from ttconform.devices.toolchain import installed
 
 pytestmark = pytest.mark.release
 ROWS = list(csv.DictReader((Path(__file__).parent / "data/expected.csv").read_text().splitlines()))

@@ -1,12 +1,14 @@
 """What is said to matter to a fault, and the details that a report adds."""
 
-from ttconform import Op, details
-from ttconform.cases import Case, CaseFile, Finding, Symptom, Tensor, Verdict, writing
-from ttconform.declaration import declared
-from ttconform.diagnosis import diagnosed
+from ttconform import Op
+from ttconform.cases import Case, CaseFile, Finding, Symptom, Tensor, Verdict
+from ttconform.cases.files import writing
+from ttconform.faults import evidence
+from ttconform.ops.declaration import declared
+from ttconform.ops.plan import traits
 from ttconform.oracles import exact
-from ttconform.plan import traits
-from ttconform.reports.wording import sentences
+from ttconform.reports.text.wording import sentences
+from ttconform.shrink.diagnosis import diagnosed
 
 
 def explained(bench, case):
@@ -54,6 +56,6 @@ def test_a_reference_with_no_source_costs_only_the_script(dry, monkeypatch):
     Op("neg", lambda draw: None, Negation(), exact)
     text = writing.dumps(CaseFile(Case.of("neg", Tensor((2,), "bfloat16"))))
     finding = Finding(status="new", file="a", text=text, symptom=Symptom(Verdict.WRONG, "neg", "values"), message="")
-    details.add([finding], dry)
+    evidence.add([finding], dry)
     assert finding.script.startswith("raise SystemExit(")
     assert finding.cell == "bfloat16 tile dram documented"

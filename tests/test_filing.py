@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from ttconform import cli
-from ttconform.cases import Case, CaseFile, Seen, Tensor, Verdict, reading, writing
-from ttconform.reduce import elements
+from ttconform.cases import Case, CaseFile, Seen, Tensor, Verdict
+from ttconform.cases.files import reading, writing
+from ttconform.shrink.moves import elements
 
 LARGE = Tensor((8, 224, 160), "bfloat16")
 DRY = ("--tt-device", "dry")

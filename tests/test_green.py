@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from ttconform.cases import Stack, Tally
 from ttconform.cases.verdicts import Worst
-from ttconform.devices import choose, installed
+from ttconform.devices import choose
+from ttconform.devices.toolchain import installed
 from ttconform.reports import files
 from ttconform.reports.record import Record
 

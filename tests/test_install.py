@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from ttconform.devices import cache
-from ttconform.settings import SHIPPED
+from ttconform.config.settings import SHIPPED
+from ttconform.devices.toolchain import cache
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from xdist.workermanage import WorkerController
 
-from ttconform import internals
+from ttconform.plugin.xdist import internals
 
 ROOT = Path(__file__).parent.parent
 

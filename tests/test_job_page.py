@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ttconform.cases import Stack
-from ttconform.reports import job_page
+from ttconform.reports.markdown import job_page
 from ttconform.reports.record import Record
 
 WORKFLOWS = sorted((Path(__file__).parent.parent / "docs/workflows").glob("*.yml"))

@@ -11,8 +11,6 @@ from faultless import ideal
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ttconform import plan as planning
-from ttconform.bench import Bench
 from ttconform.cases import (
     BLOCK_FLOATS,
     FORMATS,
@@ -27,13 +25,16 @@ from ttconform.cases import (
     Values,
     Verdict,
 )
-from ttconform.declaration import declared
-from ttconform.devices import choose, installed
-from ttconform.drawing import stream
-from ttconform.judge import judge
-from ttconform.known import File
-from ttconform.promises import support_cell
-from ttconform.settings import SHIPPED
+from ttconform.config.settings import SHIPPED
+from ttconform.devices import choose
+from ttconform.devices.toolchain import installed
+from ttconform.faults.known import File
+from ttconform.judge.probe import Bench
+from ttconform.judge.results import judge
+from ttconform.ops import plan as planning
+from ttconform.ops.declaration import declared
+from ttconform.promises.exclusions import support_cell
+from ttconform.strategies.streams import stream
 
 ONE = Tensor((1, 1), "bfloat16")
 X = Tensor((3, 40), "bfloat16", values=Values("noise"))

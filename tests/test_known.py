@@ -3,7 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from ttconform.bench import GLANCE
 from ttconform.cases import (
     Accepted,
     Case,
@@ -17,12 +16,12 @@ from ttconform.cases import (
     Symptom,
     Tensor,
     Verdict,
-    reading,
-    writing,
 )
-from ttconform.known import File, Known
-from ttconform.settings import SHIPPED
-from ttconform.triage import Triage
+from ttconform.cases.files import reading, writing
+from ttconform.config.settings import SHIPPED
+from ttconform.faults.known import File, Known
+from ttconform.faults.triage import Triage
+from ttconform.judge.probe import GLANCE
 
 X = Tensor((2, 3), "bfloat16")
 FAULTY, SOUND = Case.of("permute", X, (0, 0)), Case.of("reshape", X, (7,))

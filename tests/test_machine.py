@@ -4,9 +4,9 @@ import resource
 import signal
 import textwrap
 
-from ttconform.cases import atomic, reading
-from ttconform.devices import compiler, installed
-from ttconform.settings import SHIPPED
+from ttconform.cases.files import atomic, reading
+from ttconform.config.settings import SHIPPED
+from ttconform.devices.toolchain import compiler, installed
 
 BLIND = ("run", "--tt-device=dry", "--tt-op=permute", "--tt-known=off", "--tt-cases=150")
 

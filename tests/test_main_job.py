@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ttconform.cases import reading
-from ttconform.reduce import elements
-from ttconform.settings import SHIPPED
+from ttconform.cases.files import reading
+from ttconform.config.settings import SHIPPED
+from ttconform.shrink.moves import elements
 
 BLIND = ("run", "--tt-known", "off", "-k", "reshape_on_device")
 

@@ -12,10 +12,10 @@ from power import SPOILINGS, trial
 
 from ttconform.cases import TILE, Case, Compute, Statistic, Tensor, Values, Verdict
 from ttconform.cases.values import materialise
-from ttconform.judge import judge
-from ttconform.oracles.errors import Error
-from ttconform.oracles.statistics import Statistics
-from ttconform.probing import probes
+from ttconform.judge.results import judge
+from ttconform.mutate.exact import probes
+from ttconform.oracles.bounds.errors import Error
+from ttconform.oracles.bounds.statistics import Statistics
 
 COARSE = Compute("LoFi", fp32=False)
 

@@ -1,5 +1,5 @@
-from ttconform import progress
-from ttconform.messages import Working
+from ttconform.plugin import progress
+from ttconform.plugin.messages import Working
 
 
 def test_a_log_gets_a_plain_line_now_and_then(capfd, monkeypatch):

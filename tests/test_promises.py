@@ -2,11 +2,11 @@
 
 import pytest
 
-from ttconform import citing
 from ttconform.cases import Case, Placed, Sharded, Tensor, Verdict
-from ttconform.devices import installed
-from ttconform.plan import plan
-from ttconform.promises import exclusion
+from ttconform.devices.toolchain import installed
+from ttconform.ops.plan import plan
+from ttconform.promises import quotes
+from ttconform.promises.exclusions import exclusion
 
 pytestmark = pytest.mark.release
 OLD = installed.version() == "0.76.0"
@@ -69,7 +69,7 @@ def test_a_promise_follows_the_release(dry):
 def test_the_refusal_of_a_listed_sharding_is_a_fault(dry, op):
     case = Case.of(op, Tensor((64, 32), "bfloat16", memory=Sharded("height", (1, 1), (64, 32))), X.but(shape=(32, 32)))
     assert dry.run(case).verdict is (Verdict.REFUSED if OLD else Verdict.UNCHECKED)
-    assert "Height Sharded (L1)" in citing.allowing(plan(case)[0].op, plan(case)[0].call, dry.facts.docs[op])
+    assert "Height Sharded (L1)" in quotes.allowing(plan(case)[0].op, plan(case)[0].call, dry.facts.docs[op])
 
 
 def test_the_refusal_of_another_is_not(dry):

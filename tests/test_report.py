@@ -10,11 +10,12 @@ import subprocess
 
 import pytest
 
-from ttconform.cases import Case, CaseFile, Finding, Misses, Sharded, Stack, Symptom, Tally, Tensor, Verdict, writing
+from ttconform.cases import Case, CaseFile, Finding, Misses, Sharded, Stack, Symptom, Tally, Tensor, Verdict
+from ttconform.cases.files import writing
 from ttconform.reports import files
-from ttconform.reports.misses import where
-from ttconform.reports.picture import picture
+from ttconform.reports.html.picture import picture
 from ttconform.reports.record import Record
+from ttconform.reports.text.misses import where
 
 HOSTILE = '</pre></script><img src=x onerror="document.title=1">|`'
 STACK = Stack("0.76.0", "sim", "blackhole")

@@ -7,16 +7,17 @@ import pytest
 import torch
 from hypothesis import strategies as st
 
-from ttconform.cases import Case, CaseFile, Config, Scope, Seen, Sharded, Tensor, Values, Verdict, writing
+from ttconform.cases import Case, CaseFile, Config, Scope, Seen, Sharded, Tensor, Values, Verdict
+from ttconform.cases.files import writing
 from ttconform.cases.values import materialise, widened
-from ttconform.declaration import declared
-from ttconform.drawing import stream
-from ttconform.plan import arguments, as_given, is_valid, plan
-from ttconform.reduce import elements
-from ttconform.reports import tolerance
-from ttconform.reports.literals import Literals
-from ttconform.reports.quoting import Quoter
-from ttconform.scripting import script_of
+from ttconform.faults.scripts import script_of
+from ttconform.ops.declaration import declared
+from ttconform.ops.plan import arguments, as_given, is_valid, plan
+from ttconform.reports.scripts import tolerance
+from ttconform.reports.scripts.literals import Literals
+from ttconform.reports.scripts.quoting import Quoter
+from ttconform.shrink.moves import elements
+from ttconform.strategies.streams import stream
 
 AGREE = Path(__file__).parent.parent / "benchmarks" / "scripts_agree.py"
 X = Tensor((2, 3), "bfloat16")

@@ -4,29 +4,18 @@ from collections import Counter
 
 import pytest
 
-from ttconform import reduce, variations
-from ttconform.cases import (
-    Case,
-    CaseFile,
-    Grid,
-    Judgement,
-    Placed,
-    Sharded,
-    Symptom,
-    Tensor,
-    Values,
-    Verdict,
-    reading,
-    writing,
-)
-from ttconform.declaration import declared
-from ttconform.history import with_history
-from ttconform.known import File, Known
-from ttconform.plan import is_valid
-from ttconform.selection import Selector
-from ttconform.settings import SHIPPED
-from ttconform.shrink import Shrinker
-from ttconform.triage import Triage
+from ttconform.cases import Case, CaseFile, Grid, Judgement, Placed, Sharded, Symptom, Tensor, Values, Verdict
+from ttconform.cases.files import reading, writing
+from ttconform.config.settings import SHIPPED
+from ttconform.faults.known import File, Known
+from ttconform.faults.triage import Triage
+from ttconform.mutate import neighbours
+from ttconform.ops.declaration import declared
+from ttconform.ops.plan import is_valid
+from ttconform.search.selection import Selector
+from ttconform.shrink import moves
+from ttconform.shrink.descent import Shrinker
+from ttconform.shrink.history import with_history
 
 NOISY = Tensor((3, 5, 70, 33), "float32", "row_major", "l1", Values("noise", 9))
 
@@ -61,10 +50,10 @@ def shrunk(bench, case):
 )
 def test_the_reducer_keeps_calls_valid_and_gets_near_the_minimum(case, holds, smallest):
     path = list(
-        reduce.descend(case, reduce.EVERYTHING, lambda c: all(t.rank for t in c.tensors.values()) and holds(c), Grid())
+        moves.descend(case, moves.EVERYTHING, lambda c: all(t.rank for t in c.tensors.values()) and holds(c), Grid())
     )
     assert all(map(is_valid, path))
-    assert reduce.elements(path[-1]) <= 3 * reduce.elements(smallest)
+    assert moves.elements(path[-1]) <= 3 * moves.elements(smallest)
     assert {(t.dtype, t.layout, t.memory, t.values) for t in path[-1].tensors.values()} == {
         ("bfloat16", "tile", "dram", Values())
     }
@@ -82,7 +71,7 @@ def test_a_crash_shrinks(dry):
 def test_a_refusal_shrinks(dry):
     weight = Tensor((8, 224, 160), "bfloat16", memory=Sharded("width", (5, 1), (1792, 32)))
     small = shrunk(dry, Case.of("rms_norm", weight.but(memory="l1"), weight=weight.but(memory="dram"), epsilon=0.5))
-    assert reduce.elements(small) == 66 and "epsilon" not in small.calls[0].kwargs
+    assert moves.elements(small) == 66 and "epsilon" not in small.calls[0].kwargs
 
 
 def test_a_fault_of_one_value_keeps_that_value(sim):
@@ -149,13 +138,13 @@ def test_an_invalid_call_has_no_result_to_vary(dry):
 @pytest.mark.parametrize("shape", [(0,), (0, 32), (32, 0), (0, 1, 3, 1)])
 def test_sharded_forms_of_an_empty_tensor_can_be_saved(dry, shape):
     case = Case.of("neg", Tensor(shape, "bfloat16"))
-    forms = list(variations.usable(case, variations.memories(case, ("height", "width", "block")), dry.facts))
+    forms = list(neighbours.usable(case, neighbours.memories(case, ("height", "width", "block")), dry.facts))
     assert forms and all(reading.parse(writing.dumps(CaseFile(form))).case == form for form in forms)
 
 
 def test_negative_arguments_never_become_sizes():
     case = Case.of("transpose", Tensor((1, 2), "float32"), -1, -2)
-    assert not list(reduce.smaller_inverses(case))
+    assert not list(moves.smaller_inverses(case))
 
 
 def test_a_fault_that_needs_the_traces_of_an_earlier_call_is_shrunk_with_that_call(dry, monkeypatch):

@@ -7,17 +7,18 @@ import pytest
 import torch
 from hypothesis import strategies as st
 
-from ttconform import Op, signatures
-from ttconform import plan as planning
+from ttconform import Op
 from ttconform.cases import DEVICE, Bound, Case, Placed, Tensor, Verdict
 from ttconform.cases.values import materialise, widened
-from ttconform.declaration import PLACEMENT, declared, is_shipped
-from ttconform.drawing import stream
-from ttconform.numerics import tolerances
+from ttconform.judge.values import tolerances
+from ttconform.ops import plan as planning
+from ttconform.ops import signatures
+from ttconform.ops.declaration import PLACEMENT, declared, is_shipped
+from ttconform.ops.signatures import Signature
+from ttconform.ops.spelling import spelled
 from ttconform.oracles import exact
-from ttconform.promises import excluded_by_op
-from ttconform.signatures import Signature
-from ttconform.spelling import spelled
+from ttconform.promises.exclusions import excluded_by_op
+from ttconform.strategies.streams import stream
 
 pytestmark = pytest.mark.release
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ttconform import strategies as tt
 from ttconform.cases import BLOCK_FLOATS, DTYPES, Grid, Tensor, Values
 from ttconform.cases.sharding import misfit, shard_counts
-from ttconform.drawing import stream
+from ttconform.strategies.streams import stream
 
 
 def sample(strategy, count=600):

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import torch
 
-from ttconform import regions
-from ttconform.cases import Case, Tensor, Values, Verdict, reading
+from ttconform.cases import Case, Tensor, Values, Verdict
+from ttconform.cases.files import reading
 from ttconform.cases.values import materialise
-from ttconform.declaration import declared
-from ttconform.numerics import tolerances
-from ttconform.plan import is_valid, plan
-from ttconform.sweeps import sweeps
+from ttconform.judge.values import tolerances
+from ttconform.mutate.sweeps import sweeps
+from ttconform.ops.declaration import declared
+from ttconform.ops.plan import is_valid, plan
 
 # Real ttnn, against a reference that is off in one wide range, and on request at one value far from it.
 OWN_OP = """
@@ -80,7 +80,7 @@ def test_a_bound_is_a_share_of_the_result_however_small(name, value, dtype, shar
 def test_what_lies_outside_the_ranges_is_all_kept(values):
     case, ranges = Case.of("exp", Tensor((256, 256), "bfloat16", values=values)), ((-math.inf, -1.0), (0.5, 1.1))
     before = materialise(case.tensors["x"]).double()
-    after = torch.cat([materialise(rest.tensors["x"]).double() for rest in regions.outside(case, 0, ranges)])
+    after = torch.cat([materialise(rest.tensors["x"]).double() for rest in ranges.outside(case, 0, ranges)])
     assert torch.isin(before[(before > -1) & ((before < 0.5) | (before > 1.1))], after).all()
     assert not ((after <= -1) | (after >= 0.5) & (after <= 1.1)).any()
 

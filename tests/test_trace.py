@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from ttconform import cli, starting
-from ttconform.cases import Case, CaseFile, Compute, Sharded, Tensor, Verdict, reading, writing
-from ttconform.plan import is_valid
+from ttconform import cli
+from ttconform.cases import Case, CaseFile, Compute, Sharded, Tensor, Verdict
+from ttconform.cases.files import reading, writing
+from ttconform.ops.plan import is_valid
+from ttconform.search import starts
 
 PROGRAMS = Path(__file__).parent / "programs"
 DRY = ("--tt-device", "dry")
@@ -93,5 +95,5 @@ def test_a_search_finds_the_fault_beside_a_case_that_runs(ttconform):
     (ttconform.folder / "start.toml").write_text(writing.dumps(CaseFile(Case.of("rms_norm", x, weight=x))))
     ttconform("run", *DRY, "--tt-op", "rms_norm", "--tt-cases", 1, "--tt-known", "off", "--tt-from", "start.toml")
     summary = ttconform.summary()
-    assert 8 < sum(summary["cases"].values()) <= 2 + starting.NEIGHBOURS
+    assert 8 < sum(summary["cases"].values()) <= 2 + starts.NEIGHBOURS
     assert any("Gamma tensor height" in finding["message"] for finding in summary["findings"])

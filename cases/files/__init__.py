@@ -1,0 +1,1 @@
+"""The case file: reading it, and writing it."""

@@ -1,0 +1,1 @@
+"""Finding, holding and resetting the boards of this machine."""

@@ -1,0 +1,1 @@
+"""The process that runs ttnn, and the parent's end of it."""

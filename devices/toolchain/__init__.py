@@ -1,0 +1,1 @@
+"""The installed ttnn, its compiler, downloads and the cache."""

@@ -1,0 +1,50 @@
+"""`ttconform diff`."""
+
+import argparse
+from pathlib import Path
+
+from ttconform.cases.files.reading import BadFile
+from ttconform.cli.common import open_bench
+from ttconform.config import options
+from ttconform.devices import KINDS
+from ttconform.devices.toolchain import installed
+from ttconform.reports import changes, files
+from ttconform.reports.record import Record
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", type=Path, metavar="OLD", help="the output folder of a run")
+    parser.add_argument("new", type=Path, metavar="NEW", help="that of the run to compare with it")
+    parser.add_argument(
+        "--replay", action="store_true", help="run the cases of OLD's faults on NEW's device, to tell which are fixed"
+    )
+
+
+def main(given: argparse.Namespace) -> int:
+    old, new = files.read(given.old), files.read(given.new)
+    print(changes.Changes(old, new, *(_replayed(old, new) if given.replay else ())))
+    return 0
+
+
+def _replayed(old: Record, new: Record) -> tuple[set[str], set[str]]:
+    """The digests of the old cases that show no fault on the new stack, and of those that still fail."""
+    stack = new.stack
+    if stack.ttnn != installed.version() or stack.device not in KINDS or stack.chip not in options.CHIPS:
+        raise BadFile(f"--replay needs the stack of NEW ({stack}), but ttnn {installed.version()} is installed")
+    bench = open_bench(argparse.Namespace(tt_device=stack.device, tt_chip=stack.chip))
+    if bench.stack != stack:
+        raise BadFile(f"--replay needs the stack of NEW ({stack}), but this is {bench.stack}")
+    from ttconform.faults.known import is_clear
+    from ttconform.ops.declaration import declared
+    from ttconform.ops.plan import is_valid
+
+    cleared, failing = set[str](), set[str]()
+    for fault in changes.faults(old):
+        case = fault.file.case
+        if all(call.op in declared() for call in case.calls) and is_valid(case) is not None:
+            judgement = bench.alone(case)
+            if judgement.verdict.is_fault:
+                failing.add(fault.digest)
+            elif is_clear(fault.file, judgement):
+                cleared.add(fault.digest)
+    return cleared, failing

@@ -1,1 +1,0 @@
-"""The subcommands of `ttconform`, one module each, with `arguments(parser)` and `main(options)`."""

@@ -1,0 +1,1 @@
+"""Options, profiles and folders. Every pytest run imports the options, so this file imports nothing."""

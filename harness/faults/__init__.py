@@ -1,0 +1,1 @@
+"""Known faults, and the grouping of new ones into findings."""

@@ -1,0 +1,1 @@
+"""The probe: a case goes in, a verdict comes out."""

@@ -1,0 +1,1 @@
+"""The smallest case that has a fault, and what that needs."""

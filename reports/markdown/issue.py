@@ -1,0 +1,63 @@
+"""A bug report in Markdown, under the headings of tt-metal's bug report form."""
+
+from collections.abc import Mapping
+
+from ttconform.cases import CaseFile, Seen, Verdict
+from ttconform.reports.markdown.escaping import block, code
+from ttconform.reports.text import wording
+
+KINDS = {
+    Verdict.WRONG: "Wrong results",
+    Verdict.CRASH: "Crash",
+    Verdict.HANG: "Hang",
+    Verdict.REFUSED: "Functional bug",
+}
+HARDWARE = {
+    "card": "A {chip} card.",
+    "sim": "No card: seen on ttsim, simulating {chip}, in slow dispatch mode.",
+    "dry": "No card: seen on ttnn's mock {chip} device, which runs the host code and no kernel.",
+}
+
+
+def render(
+    record: CaseFile, *, said: Mapping[str, str], expected: str, script: str, versions: Mapping[str, str]
+) -> str:
+    """`said` is what matters, by label. Text from the file or from ttnn stands only in code spans and blocks."""
+    seen = record.seen
+    assert seen
+    told = "\n".join(wording.plain(f"{label}: {text}") for label, text in said.items() if label != "documented")
+    sections = {
+        "Component / Area": [code(f"ttnn.{seen.op}")],
+        "Issue type": [KINDS.get(seen.verdict, "Other unexpected behavior")],
+        "Observed behavior": [
+            block("\n".join(wording.case(record.case, seen.call))),
+            block(wording.plain(seen.message)),
+            *(["Varying one thing at a time:", block(told)] if told else []),
+        ],
+        "Expected behavior": [
+            expected,
+            *(["The op's documentation allows the call:", block(said["documented"])] if said.get("documented") else []),
+        ],
+        "Steps to reproduce": [
+            "Save this as `repro.py` and run `python repro.py`. It needs torch and ttnn alone, makes its own input,"
+            " and exits with 0 only if the fault is absent.",
+            block(script, "python"),
+            "Frequency: "
+            + ("once; it did not recur." if "not again" in record.note else "it recurs in a new process."),
+        ],
+        "Versions": ["\n".join(f"- {name}: {code(version)}" for name, version in versions.items())],
+        "Hardware": [_hardware(seen)],
+        "Is this a regression?": ["Unknown"],
+    }
+    title = wording.title(seen.symptom).partition(": ")[2].removeprefix(f"ttnn.{seen.op} ")
+    parts = [f"# [ttnn]: {code(f'ttnn.{seen.op}')} {title if title.replace(' ', '').isalpha() else code(title)}"]
+    parts += [part for heading, body in sections.items() for part in (f"### {heading}", *body)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _hardware(seen: Seen) -> str:
+    chip = seen.chip if seen.chip.isalnum() else code(seen.chip)
+    text = HARDWARE.get(seen.device, "A {chip} device.").format(chip=chip)
+    return text + " ttnn's mock device shows it too, so the fault is in host code." * (
+        seen.dry and seen.device != "dry"
+    )

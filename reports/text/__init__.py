@@ -1,0 +1,1 @@
+"""Cases, faults and runs in words."""
