@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import common
 
-from ttconform.cases import BLOCK_FLOATS, Bound, Case, Judgement, Sharded, Traits
+from ttconform.cases import BLOCK_FLOATS, BoundCall, Case, Judgement, Sharded, Traits
 from ttconform.cases.values import materialise
 from ttconform.ops.plan import plan, traits
 
@@ -20,7 +20,7 @@ LIMIT = 120  # seconds for each op, shrinking included
 class Seen:
     def __init__(self, case: Case, judgement: Judgement) -> None:
         self.case, self.symptom = case, judgement.symptom
-        self.call: Bound = plan(case)[judgement.call].call
+        self.call: BoundCall = plan(case)[judgement.call].call
         self.traits: Traits = traits(case, judgement.call)
         self.verdict, self.check, self.x = judgement.verdict.value, judgement.symptom.check, self.call.x
         self.values = self.check == "values"
@@ -66,9 +66,9 @@ def main() -> None:
     parser.add_argument("--warm", action="store_true", help="use the kernel cache that is there, not an empty one")
     given = parser.parse_args()
     out = common.out_folder(given)
-    bench, found = common.bench_with_cache(given.device, None if given.warm else out / "kernels"), 0
+    probe, found = common.probe_with_cache(given.device, None if given.warm else out / "kernels"), 0
     for op in given.ops:
-        found += hunt(op, common.blind_search(op, bench, given.seed, out))
+        found += hunt(op, common.blind_search(op, probe, given.seed, out))
     print(f"{found} of {sum(len(FAULTS[op]) for op in given.ops)} found; findings in {out / 'regressions'}")
 
 

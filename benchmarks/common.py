@@ -7,10 +7,11 @@ import tempfile
 from pathlib import Path
 
 from ttconform.devices import choose
-from ttconform.faults.known import Known
+from ttconform.faults.known import KnownFaults
 from ttconform.faults.triage import Triage
-from ttconform.judge.probe import Bench
-from ttconform.ops.declaration import declared
+from ttconform.judge.devices import Devices
+from ttconform.judge.probe import Probe
+from ttconform.ops.registry import declared
 from ttconform.search.loop import Search
 
 ROOT = Path(__file__).parent.parent
@@ -33,16 +34,16 @@ def out_folder(given: argparse.Namespace) -> Path:
     return folder
 
 
-def bench_with_cache(device: str, kernels: Path | None) -> Bench:
+def probe_with_cache(device: str, kernels: Path | None) -> Probe:
     """A folder that does not exist yet makes an empty kernel cache."""
     if kernels:
         os.environ["TT_METAL_CACHE"] = str(kernels)
-    return Bench(choose(device, "blackhole"))
+    return Probe(Devices(choose(device, "blackhole")))
 
 
-def blind_search(op: str, bench: Bench, seed: int, out: Path, triage: type[Triage] = Triage) -> Search:
+def blind_search(op: str, probe: Probe, seed: int, out: Path, triage: type[Triage] = Triage) -> Search:
     return Search(
-        declared()[op], bench, triage(bench, Known([]), out / "regressions", out), seed, collections.Counter()
+        declared()[op], probe, triage(probe, KnownFaults([]), out / "regressions", out), seed, collections.Counter()
     )
 
 

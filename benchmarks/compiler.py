@@ -8,7 +8,8 @@ from pathlib import Path
 
 import common
 
-from ttconform.ops.declaration import declared
+from ttconform.cases import Where
+from ttconform.ops.registry import declared
 from ttconform.search.strategy import cases_of
 from ttconform.strategies.streams import stream
 
@@ -16,14 +17,14 @@ OPS = ("add", "exp", "matmul", "pad", "permute", "rms_norm", "softmax", "sum")
 
 
 def build(given: argparse.Namespace, kernels: Path) -> tuple[float, dict[Path, bytes]]:
-    bench = common.bench_with_cache(given.device, kernels)
-    assert bench.facts
+    probe = common.probe_with_cache(given.device, kernels)
+    assert probe.facts
     start = time.monotonic()
     for op in OPS:
-        for case in itertools.islice(stream(cases_of(declared()[op], bench.facts), str(given.seed)), 4):
-            bench.run(case)
+        for case in itertools.islice(stream(cases_of(declared()[op], probe.facts), str(given.seed)), 4):
+            probe(case, Where.SEQUENCE)
     seconds = time.monotonic() - start
-    bench.restart()
+    probe.devices.restart(screen=True)
     return seconds, {Path(*path.parts[-4:]): path.read_bytes() for path in kernels.glob("*/kernels/*/*/*/*.elf")}
 
 

@@ -7,15 +7,15 @@ import common
 from watch import Watch
 
 from ttconform.faults import triage
-from ttconform.ops.declaration import declared
+from ttconform.ops.registry import declared
 
 SECONDS = 2.5  # of searching each op
 
 
 def main() -> None:
     given = common.parser(__doc__).parse_args()
-    own, plain = (Watch(common.bench_with_cache("dry", None)) for _ in range(2))
-    assert own.bench.facts and own.bench.screen.facts and plain.bench.facts
+    own, plain = (Watch(common.probe_with_cache("dry", None)) for _ in range(2))
+    assert own.probe.facts and own.probe.devices.screen.facts and plain.probe.facts
     for name in ("handle", "confirm"):
         setattr(triage.Triage, name, own.as_phase("faults", getattr(triage.Triage, name)))
     out, count, seconds, plain_seconds = common.out_folder(given), 0, 0.0, 0.0
@@ -23,7 +23,7 @@ def main() -> None:
         start = time.monotonic()
         baseline.without_shrinking(declared()[op], plain, given.seed, start + SECONDS)
         plain_seconds += time.monotonic() - start
-        start, search = own.searched, common.blind_search(op, own.bench, given.seed, out)
+        start, search = own.searched, common.blind_search(op, own.probe, given.seed, out)
         search.run(None, lambda end=start + SECONDS: own.searched > end)
         count, seconds = count + sum(search.finish().cases.values()), seconds + own.searched - start
     rate, plain_rate = count / seconds, plain.verdicts.total() / plain_seconds

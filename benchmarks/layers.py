@@ -14,7 +14,7 @@ class Family(NamedTuple):
     dtypes: tuple[str, ...] = FLOATS[:3]
     key: str = "compute_kernel_config"  # of its compute config, if it takes one
     op: str = ""
-    inner: dict[int, int] = {0: -1}  # noqa: RUF012  # the inner axis of each input that a lost block is lost from
+    inner: dict[int, int] = {0: -1}  # the inner axis of each input that a lost block is lost from
     blank: float | None = None  # if it normalises: the value that adds nothing to a row's sum
 
 

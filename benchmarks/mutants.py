@@ -17,13 +17,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from mutations import MUTATIONS
 
-from ttconform.cases import TILE, Case, Judgement, Values, Verdict
+from ttconform.cases import TILE, Case, Judgement, Values, Verdict, Where
 from ttconform.devices.toolchain import installed
 from ttconform.faults.triage import Triage
-from ttconform.judge.probe import Bench
-from ttconform.judge.results import as_tensor, expectations
+from ttconform.judge.probe import Probe
+from ttconform.judge.results import as_tensor
+from ttconform.judge.values import tolerances
 from ttconform.ops import plan as planning
-from ttconform.ops.declaration import declared
+from ttconform.ops.registry import declared
 from ttconform.strategies.streams import stream
 
 CASES = 720  # for the search: three times the `ci` profile
@@ -35,12 +36,12 @@ def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("numbers", nargs="*", type=int, help="which mutants (default: all)")
     given = parser.parse_args()
-    out, clean = common.out_folder(given), common.bench_with_cache(given.device, None)
+    out, clean = common.out_folder(given), common.probe_with_cache(given.device, None)
     root = out / "root"
     for part in ("runtime", "tt_metal", "ttnn"):
         shutil.copytree(installed.root() / part, root / part, dirs_exist_ok=True)
     os.environ["TT_METAL_RUNTIME_ROOT"] = str(root)
-    mutant, totals = common.bench_with_cache(given.device, out / "kernels"), [0, 0]
+    mutant, totals = common.probe_with_cache(given.device, out / "kernels"), [0, 0]
     numbers = given.numbers or range(len(MUTATIONS))
     for number in numbers:
         op, what, file, pattern, replacement = MUTATIONS[number]
@@ -63,7 +64,7 @@ def mutated(path: Path, pattern: str, replacement: str) -> Iterator[None]:
         path.write_text(source)
 
 
-def by_search(op: str, mutant: Bench, clean: Bench, seed: int, out: Path) -> str:
+def by_search(op: str, mutant: Probe, clean: Probe, seed: int, out: Path) -> str:
     """The verdict and the number of the case that caught it."""
     caught: list[str] = []
 
@@ -71,9 +72,10 @@ def by_search(op: str, mutant: Bench, clean: Bench, seed: int, out: Path) -> str
         def is_news(self, case: Case, judgement: Judgement, *, counted: bool = False) -> bool:
             return False  # no kernel runs on the screen
 
-        def handle(self, case: Case, judgement: Judgement, earlier: list[Case]) -> Judgement:
-            assert "does not compile" not in judgement.message or clean.run(case).verdict.is_fault, judgement.message
-            if clean.run(case).verdict is Verdict.PASS:
+        def handle(self, case: Case, judgement: Judgement, earlier: tuple[Case, ...] = ()) -> Judgement:
+            unchanged = clean(case, Where.SEQUENCE).verdict
+            assert "does not compile" not in judgement.message or unchanged.is_fault, judgement.message
+            if unchanged is Verdict.PASS:
                 caught.append(f"{judgement.verdict} at case {sum(search.tally.cases.values()) + 1}")
             return judgement
 
@@ -82,10 +84,10 @@ def by_search(op: str, mutant: Bench, clean: Bench, seed: int, out: Path) -> str
     return caught[0] if caught else ""
 
 
-def by_correlation(op: str, mutant: Bench, clean: Bench, seed: int) -> bool:
+def by_correlation(op: str, mutant: Probe, clean: Probe, seed: int) -> bool:
     drawn = map(declared()[op].case, itertools.islice(stream(st.composite(declared()[op].draw)(), str(seed)), 20000))
-    aligned = (case for case in drawn if is_aligned(case) and mutant.screened(case)[0].verdict is Verdict.UNCHECKED)
-    mutant.device.restart()
+    aligned = (case for case in drawn if is_aligned(case) and mutant(case, Where.SCREEN).verdict is Verdict.UNCHECKED)
+    mutant.devices.restart()
     cases = map(noisy, itertools.islice(aligned, ALIGNED))
     return any(not correlates(case, mutant) and correlates(case, clean) for case in cases)
 
@@ -101,15 +103,15 @@ def noisy(case: Case) -> Case:
     return case.with_tensors({name: t.but(values=replace(t.values, pattern="noise")) for name, t in patterned.items()})
 
 
-def correlates(case: Case, bench: Bench) -> bool:
+def correlates(case: Case, probe: Probe) -> bool:
     planned = planning.plan(case)[0]
-    outcome = bench.device.run(case, [()], patience=10)
+    outcome = probe.devices.device.run(case, [()], timeout=10)
     if outcome.stop:
         return False
     step = outcome.steps[0]
     values = {name: as_tensor(array) for name, array in step.stored.items()}
     dtypes = [result.spec.dtype for result in step.results]
-    expected = expectations(planned.op, case.calls[0], planned.call, values, dtypes)[0][0].flatten()
+    expected = tolerances(planned.op, case.calls[0], planned.call, values, dtypes)[0].expected.flatten()
     got = torch.from_numpy(step.results[0].values).double().flatten()
     if got.shape != expected.shape or torch.equal(got, expected) or got.numel() == 1:
         return got.shape == expected.shape  # a single number has no correlation, so it passes

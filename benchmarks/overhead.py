@@ -9,7 +9,7 @@ from pathlib import Path
 
 import common
 
-from ttconform.cases import Case, Tensor, Values, Verdict
+from ttconform.cases import Case, Tensor, Values, Verdict, Where
 from ttconform.devices.child import spawner
 
 CALLS = (("exp", 1, ()), ("add", 2, ()), ("transpose", 1, (-2, -1)), ("softmax", 1, (-1,)))
@@ -19,8 +19,8 @@ SHAPES = {(64, 64): 20, (200, 200): 8, (2000, 200): 3}  # and how often each run
 def main() -> None:
     given = common.parser(__doc__).parse_args()
     common.keep_to_core(0)
-    bench = common.bench_with_cache(given.device, None)
-    environment = os.environ | spawner.CLOSED | spawner.QUIET | bench.device.target.environment
+    probe = common.probe_with_cache(given.device, None)
+    environment = os.environ | spawner.CLOSED | spawner.QUIET | probe.devices.device.target.environment
     with subprocess.Popen(
         [sys.executable, Path(__file__).with_name("bare.py")],
         env={name: value for name, value in environment.items() if value},
@@ -38,7 +38,7 @@ def main() -> None:
                     start = time.monotonic()
                     for seed in seeds:
                         x = Tensor(shape, "bfloat16", values=Values("noise", seed))
-                        assert bench.run(Case.of(op, *[x] * operands, *arguments)).verdict is Verdict.PASS
+                        assert probe(Case.of(op, *[x] * operands, *arguments), Where.SEQUENCE).verdict is Verdict.PASS
                 own = (time.monotonic() - start) / count
                 print(f"{op}, {shape}: {own * 1e3:.1f}, {same * 1e3:.1f} ({own / same:.2f}x), {fewest * 1e3:.1f}")
 

@@ -14,9 +14,10 @@ import torch
 from layers import FAMILIES, Family, layer
 from msgspec.structs import replace
 
-from ttconform.cases import TILE, Case, Compute, Outcome, Values, Verdict
+from ttconform.cases import TILE, Case, Compute, Outcome, Values, Verdict, Where
 from ttconform.devices import choose
-from ttconform.judge.probe import CERTAIN, Bench
+from ttconform.judge.devices import Devices
+from ttconform.judge.probe import Probe
 from ttconform.judge.results import as_tensor, judge
 from ttconform.mutate.exact import probes
 from ttconform.ops import plan as planning
@@ -53,14 +54,12 @@ def spoiled(family: Family, case: Case, outcome: Outcome, block: int, seed: int)
     return dict(zip(SPOILINGS, (got * 0, got * 1.125, got + change, moved), strict=True))
 
 
-def trial(bench: Bench, name: str, inner: int, dtype: str, config: Compute | None, seed: int) -> Trial:
+def trial(probe: Probe, name: str, inner: int, dtype: str, config: Compute | None, seed: int) -> Trial:
     noise, caught, verdicts = layer(name, inner, dtype, config, Values("noise", seed)), dict[str, str](), []
     block = random.Random(f"{seed} {name} {inner} {dtype} {config}").randrange(inner // TILE)
     for case in (noise, *probes(noise)):
-        planned = planning.plan(case)[0]
-        bench.device.reserve(planned.op.l1_small)
-        outcome = bench.device.run(case, bench.placed(case), patience=CERTAIN.seconds(planned.call.tensors))
-        judgement = judge(case, outcome, bench.facts.docs, bench.facts.chip)
+        outcome = probe.devices.outcome(case, Where.NEW_PROCESS, probe.placed(case))
+        judgement = judge(case, outcome, probe.facts.docs, probe.facts.chip)
         if judgement.verdict not in (Verdict.PASS, Verdict.UNCHECKED):
             return Trial(judgement.verdict.value, {}, f"{'on a probe: ' * (case is not noise)}{judgement.message}")
         verdicts.append(judgement.verdict)
@@ -94,13 +93,13 @@ def main() -> None:
     parser.add_argument("--inner", action="append", type=int)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--all-configs", action="store_true", help="every fidelity at every size")
-    options, bench = parser.parse_args(), Bench(choose("sim", "blackhole"))
+    options, probe = parser.parse_args(), Probe(Devices(choose("sim", "blackhole")))
     verdicts, catches = Counter[str](), {kind: Counter[str]() for kind in SPOILINGS}
     for inner, name in itertools.product(options.inner or SIZES, options.family or FAMILIES):
         for place, dtype in enumerate(FAMILIES[name].dtypes):
             turn = (SIZES.index(inner) if inner in SIZES else 0) + place + options.seed
             for config in configs(FAMILIES[name], dtype, turn, every=options.all_configs):
-                found = trial(bench, name, inner, dtype, config, options.seed)
+                found = trial(probe, name, inner, dtype, config, options.seed)
                 verdicts[found.verdict] += 1
                 marks = [found.caught.get(kind, "MISSED") for kind in SPOILINGS if not found.message]
                 for kind, mark in zip(SPOILINGS, marks, strict=False):

@@ -15,14 +15,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from ttconform.cases import CaseFile, Judgement
-from ttconform.cases.files.reading import BadFile
-from ttconform.cli.common import open_bench
+from ttconform.cases import CaseFile, Judgement, Where
+from ttconform.cases.files.words import BadFile
+from ttconform.cli.common import open_probe
 from ttconform.config import options
 from ttconform.devices.child import spawner
-from ttconform.faults.known import File, is_clear
+from ttconform.faults.files import File, is_clear
 from ttconform.faults.scripts import script_of
-from ttconform.judge.probe import Bench
+from ttconform.judge.probe import Probe
 
 CPU_SECONDS = 12  # of a script's own process, compilers aside, after which it has hung
 RUNNER = """
@@ -57,9 +57,9 @@ BROKEN, NOT_JUDGED = 70, 125
 
 
 class Runner:
-    def __init__(self, bench: Bench, folder: str) -> None:
+    def __init__(self, probe: Probe, folder: str) -> None:
         litter = dict.fromkeys(("TT_METAL_CACHE", "TT_METAL_LOGS_PATH", "TMPDIR"), folder)
-        chosen = os.environ | spawner.CLOSED | spawner.QUIET | litter | bench.device.target.environment
+        chosen = os.environ | spawner.CLOSED | spawner.QUIET | litter | probe.devices.device.target.environment
         self.log = Path(folder, "log")
         self.process = subprocess.Popen(
             [sys.executable, "-c", RUNNER],
@@ -102,8 +102,8 @@ def main() -> int:
     options.add_device(parser.add_argument)
     given = parser.parse_args()
     paths = [file for path in given.paths for file in (sorted(path.rglob("*.toml")) if path.is_dir() else [path])]
-    bench, counts = open_bench(given), Counter[str]()
-    with tempfile.TemporaryDirectory() as folder, (runner := Runner(bench, folder)).process:
+    probe, counts = open_probe(given), Counter[str]()
+    with tempfile.TemporaryDirectory() as folder, (runner := Runner(probe, folder)).process:
         for path in paths[:: given.every]:
             try:
                 record = File.read(path).checked().record
@@ -111,8 +111,8 @@ def main() -> int:
                 print(f"BAD FILE: {error}")
                 counts["BAD FILE"] += 1
                 continue
-            judgement, script = bench.alone(record.case), script_of(record, bench)
-            bench.device.restart()  # a card serves one process at a time
+            judgement, script = probe(record.case, Where.NEW_PROCESS), script_of(record, probe)
+            probe.devices.device.restart()  # a card serves one process at a time
             code = runner.run(script)
             log = runner.log.read_text(errors="replace")
             counts[result := outcome(record, judgement, code, log)] += 1
@@ -121,7 +121,7 @@ def main() -> int:
             if result == "DISAGREE":
                 print(f"  {judgement.message}", *(f"  | {line[:200]}" for line in log.splitlines()[-4:]), sep="\n")
     print(
-        f"{bench.stack}: {counts.total()} files",
+        f"{probe.stack}: {counts.total()} files",
         *(f"{count:5} {name}" for name, count in sorted(counts.items())),
         sep="\n",
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import common
 
-from ttconform.cases import Judgement, Verdict
-from ttconform.shrink.descent import Shrinker
+from ttconform.cases import Judgement, Verdict, Where
+from ttconform.shrink.descent import shrink
 from ttconform.shrink.moves import elements
 
 
@@ -24,13 +24,13 @@ def main() -> None:
     parser.add_argument("--core", type=int, default=0)
     given = parser.parse_args()
     common.keep_to_core(given.core)
-    bench, rows = common.bench_with_cache(given.device, common.out_folder(given) / "kernels"), {}
+    probe, rows = common.probe_with_cache(given.device, common.out_folder(given) / "kernels"), {}
     for fault in pickle.loads((given.run / "baseline.pickle").read_bytes()):
-        judgement = bench.alone(fault.first)
-        assert bench.screen.facts
+        judgement = probe(fault.first, Where.NEW_PROCESS)
+        assert probe.devices.screen.facts
         if judgement.symptom == fault.judgement.symptom:
             start = time.monotonic()
-            case, _ = Shrinker(bench, judgement.symptom).shrink(fault.first, judgement)
+            case = shrink(probe, fault.first, judgement).case
             seconds, sizes = time.monotonic() - start, (elements(case), elements(fault.last))
             rows.setdefault(kind(judgement), []).append((seconds, fault.seconds, sizes[0] > sizes[1]))
             print(f"{judgement.symptom.op} {judgement.verdict}: {seconds:.1f} s against {fault.seconds:.1f}, {sizes}")

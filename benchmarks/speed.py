@@ -17,9 +17,8 @@ from watch import Watch
 
 from ttconform.cases import Symptom
 from ttconform.faults import triage
-from ttconform.ops.declaration import declared
+from ttconform.ops.registry import declared
 from ttconform.search import budget
-from ttconform.shrink.descent import Shrinker
 
 
 @dataclass
@@ -34,13 +33,13 @@ def side(plain: bool, device: str, seed: int, seconds: float, out: Path) -> Side
     common.keep_to_core(-plain)
     if plain:
         os.environ["TTCONFORM_PLAIN_COMPILER"] = "1"
-    bench, result, ran = common.bench_with_cache(device, out / "kernels"), Side(), {}
-    assert bench.facts
-    watch, limit = Watch(bench), time.monotonic() + seconds
+    probe, result, ran = common.probe_with_cache(device, out / "kernels"), Side(), {}
+    assert probe.facts
+    watch, limit = Watch(probe), time.monotonic() + seconds
     triage.Triage.handle = watch.as_phase("confirming and grouping", triage.Triage.handle)
     triage.Triage.confirm = watch.as_phase("shrinking on the screen", triage.Triage.confirm)
-    Shrinker.shrink = watch.as_phase("shrinking", Shrinker.shrink)
-    triage.explain = watch.as_phase("explaining", triage.explain)
+    triage.shrink = watch.as_phase("shrinking", triage.shrink)
+    triage.diagnosed = watch.as_phase("explaining", triage.diagnosed)
     for index, op in enumerate(common.OPS):
         now, left, searched = time.monotonic(), len(common.OPS) - index, watch.searched
         if plain:
@@ -48,7 +47,7 @@ def side(plain: bool, device: str, seed: int, seconds: float, out: Path) -> Side
             result.shrunk += found
             result.symptoms.update(f.judgement.symptom for f in found if f.started + f.seconds <= limit)
         elif now < limit:
-            result.symptoms |= ours(common.blind_search(op, bench, seed, out), limit, left)
+            result.symptoms |= ours(common.blind_search(op, probe, seed, out), limit, left)
         ran[op], watch.ran = [(when - searched, case) for when, case in watch.ran], []
     phases = ", ".join(f"{phase} {spent:.0f} s" for phase, spent in watch.seconds.most_common())
     built = len(list(out.glob("kernels/*/kernels/*/*/*/*.elf")))
@@ -62,7 +61,7 @@ def ours(search: common.Search, limit: float, ops_left: int) -> set[Symptom]:
 
     def note(_: object) -> None:
         if time.monotonic() <= limit:
-            symptoms.update(new.judgement.symptom for new in search.triage.new if new.status == "new")
+            symptoms.update(new.judgement.symptom for new in search.triage.new if new.is_shrunk)
 
     deadline = time.time() + limit - time.monotonic()
     search.run(None, budget.share(deadline, ops_left, lambda: search.selector.fresh), note)

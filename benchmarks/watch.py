@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ttconform.cases import Case, Judgement, Verdict
-from ttconform.judge.probe import Bench
+from ttconform.cases import Case, Verdict, Where
+from ttconform.judge.devices import Observation
+from ttconform.judge.probe import Probe
 from ttconform.ops.plan import plan, traits
 
 
 class Watch:
-    def __init__(self, bench: Bench) -> None:
-        self.bench, self.phase = bench, "search"
+    def __init__(self, probe: Probe) -> None:
+        self.probe, self.phase = probe, "search"
         self.seconds = collections.Counter[str]()
         self.verdicts = collections.Counter[str]()  # of the search's own cases
         self.ran: list[tuple[float, Case]] = []  # the search's cases whose kernels ran, by `searched`
         self._since = time.monotonic()
-        self._run, bench.run = bench.run, self._noted
-        self._screened = bench.screened
+        self._observe, probe.devices.observe = probe.devices.observe, self._noted
 
     @property
     def searched(self) -> float:
@@ -42,21 +42,21 @@ class Watch:
 
         return timed
 
-    def _noted(self, case: Case, *, forget: bool = False) -> Judgement:
-        if self.phase != "search":
-            return self._run(case, forget=forget)
-        judgement = self.as_phase("search: device", self._run)(case, forget=forget)
-        self.verdicts[judgement.verdict.value] += 1
-        if judgement.verdict in (Verdict.PASS, Verdict.WRONG) and not plan(case)[-1].invalid:
+    def _noted(self, case: Case, where: Where, *rest: Any) -> Observation:
+        if self.phase != "search" or where is Where.SCREEN:
+            return self._observe(case, where, *rest)
+        found = self.as_phase("search: device", self._observe)(case, where, *rest)
+        self.verdicts[found.judgement.verdict.value] += 1
+        if found.judgement.verdict in (Verdict.PASS, Verdict.WRONG) and not plan(case)[-1].invalid:
             self.ran.append((self.searched, case))
-        return judgement
+        return found
 
     def routes(self, cases: list[tuple[float, Case]]) -> list[float]:
         """When each new pair of a device operation and a class of dtype, layout, memory and tile edge first ran."""
         first: dict[object, float] = {}
         for when, case in {case.structure: (when, case) for when, case in reversed(cases)}.values():
             own = traits(case, len(plan(case)) - 1)
-            for step in self._screened(case)[1]:
+            for step in self.probe.route(case):
                 key = (step, own.dtype, own.layout, own.memory, own.edge)
                 first[key] = min(when, first.get(key, when))
         return sorted(first.values())

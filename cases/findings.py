@@ -1,11 +1,61 @@
 """A case file's content, and what a run makes of cases."""
 
-from msgspec import Struct
+from typing import Any
 
-from ttconform.cases.model import Case, Data, Tensor
+from msgspec import Struct, field
+
+from ttconform.cases.canonical import Data, fields
+from ttconform.cases.model import Case
 from ttconform.cases.outcome import Stack
 from ttconform.cases.scope import Scope
-from ttconform.cases.verdicts import Judgement, Misses, Statistic, Symptom, Verdict, Worst
+from ttconform.cases.tensors import Tensor
+from ttconform.cases.verdicts import Check, Element, Judgement, Misses, Statistic, Symptom, Verdict, Word, Worst
+
+
+class Label(Word):
+    """Of what is said about a fault."""
+
+    NEEDS = "needs"
+    ANY = "any"
+    NEAREST_PASS = "nearest pass"
+    NEAREST_RUN = "nearest that runs"
+    WHERE = "where"
+    DOCUMENTED = "documented"
+    NOTE = "note"
+
+
+Matters = dict[Label, str]
+
+
+def read_matters(text: str) -> Matters:
+    """A file has them in one string: "needs: tile layout.  any: dtype." What has no label is a note."""
+    said: Matters = {}
+    for sentence in filter(str.strip, text.split("  ")):
+        label = next((label for label in Label if sentence.strip().startswith(f"{label}: ")), Label.NOTE)
+        told = sentence.strip().removeprefix(f"{label}: ").removesuffix(".")
+        said[label] = f"{said[label]}. {told}" if label in said else told
+    return said
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    """What varying one thing at a time has shown of a fault."""
+
+    scope: Scope
+    needs: dict[str, list[str]] = {}  # by axis, the labels without which the case passed
+    extras: list[str] = []  # those of the scope's needs without which it passed
+    free: list[str] = []  # the axes along which it kept failing
+    resized: bool = False  # it passed at other sizes
+    needs_sizes: bool = False  # even at sizes inside its scope
+    nearest: Case | None = None  # without the fault
+    nearest_passes: bool = False  # it was not merely unchecked
+    mishap: str = ""  # what an op's declaration raised on a case near it
+
+
+class Status(Word):
+    NEW = "new"
+    FLAKY = "flaky"
+    KNOWN = "known"
+    FIXED = "fixed"
 
 
 class Seen(Data, frozen=True, kw_only=True):
@@ -13,20 +63,24 @@ class Seen(Data, frozen=True, kw_only=True):
 
     verdict: Verdict
     op: str
-    check: str = ""
+    check: Check = Check.NONE
     detail: str = ""
     message: str = ""
     call: int = 0
     statistic: Statistic | None = None  # the one that is past its limit, if no single element is
+    element: Element | None = None  # the wrong one that the message names
     ttnn: str
     device: str
     chip: str
     dry: bool = False  # the dry device shows it too
-    matters: str = ""  # what it needs and what it does not, in words
+    flaky: bool = False  # it did not recur in a new process
+    matters: Matters = {}
     scope: Scope | None = None  # where the search met it: what `accept` starts from
 
     @classmethod
-    def of(cls, judgement: Judgement, stack: Stack, *, dry: bool, scope: Scope, matters: str = "") -> "Seen":
+    def of(
+        cls, judgement: Judgement, stack: Stack, *, dry: bool, scope: Scope, matters: Matters | None = None
+    ) -> "Seen":
         symptom = judgement.symptom
         return cls(
             verdict=symptom.verdict,
@@ -36,13 +90,18 @@ class Seen(Data, frozen=True, kw_only=True):
             message=judgement.message,
             call=judgement.call,
             statistic=judgement.statistic,
+            element=judgement.element,
             ttnn=stack.ttnn,
             device=stack.device,
             chip=stack.chip,
             dry=dry,
-            matters=matters,
+            matters=matters or {},
             scope=scope,
         )
+
+    def written(self) -> Any:
+        matters = "  ".join(f"{label}: {text}." for label, text in self.matters.items())
+        return fields(self) | ({"matters": matters} if matters else {})
 
     @property
     def symptom(self) -> Symptom:
@@ -53,12 +112,12 @@ class Seen(Data, frozen=True, kw_only=True):
         return Stack(self.ttnn, self.device, self.chip)
 
 
-class Sign(Data, frozen=True, kw_only=True):
+class Manifestation(Data, frozen=True, kw_only=True):
     """One way in which a cause shows: a symptom, in these ops and inside this scope."""
 
     ops: tuple[str, ...]  # "@name" stands for a family
     verdict: Verdict
-    check: str = ""
+    check: Check = Check.NONE
     detail: str = ""
     scope: Scope
 
@@ -67,12 +126,14 @@ class Sign(Data, frozen=True, kw_only=True):
         return [Symptom(self.verdict, op, self.check, self.detail) for op in self.ops]
 
 
-class Accepted(Data, frozen=True):
+class Known(Data, frozen=True):
+    """A file's [accepted] table."""
+
     scope: Scope
     reason: str = ""
     fixed_in: str | None = None  # the ttnn release from which the fault is not excused
     ops: tuple[str, ...] = ()  # the other ops that have it from the same cause; "@name" stands for a family
-    also: tuple[Sign, ...] = ()  # the other ways in which that cause shows
+    also: tuple[Manifestation, ...] = ()  # the other ways in which that cause shows
 
 
 class CaseFile(Data, frozen=True):
@@ -80,23 +141,23 @@ class CaseFile(Data, frozen=True):
     note: str = ""
     source: str = ""
     seen: Seen | None = None
-    accepted: Accepted | None = None
+    known: Known | None = field(default=None, name="accepted")
 
     @property
-    def signs(self) -> list[Sign]:
+    def manifestations(self) -> list[Manifestation]:
         """The ways in which its fault shows, that of its own case first."""
         if not (seen := self.seen):
             return []
-        accepted = self.accepted or Accepted(seen.scope or Scope())
-        ops = (seen.op, *accepted.ops)
-        own = Sign(ops=ops, verdict=seen.verdict, check=seen.check, detail=seen.detail, scope=accepted.scope)
-        return [own, *accepted.also]
+        known = self.known or Known(seen.scope or Scope())
+        ops = (seen.op, *known.ops)
+        own = Manifestation(ops=ops, verdict=seen.verdict, check=seen.check, detail=seen.detail, scope=known.scope)
+        return [own, *known.also]
 
 
 class Finding(Struct, kw_only=True):
     """One distinct fault in one run."""
 
-    status: str  # "new", "flaky", "known" or "fixed"
+    status: Status
     file: str  # absolute path
     text: str  # of that file, so that it can travel between machines
     symptom: Symptom
@@ -104,14 +165,14 @@ class Finding(Struct, kw_only=True):
     misses: Misses | None = None
     script: str = ""  # shows it with torch and ttnn alone
     hits: int = 1  # cases that showed it
-    matters: str = ""  # as in Seen, with what this run adds
+    said: Matters = {}  # as in Seen, with what this run adds
     result: Tensor | None = None  # how the result that has the misses is laid out
     saved: bool = True  # the file could be written
     cell: str = ""  # its key in Tally.support, if the call is valid
 
     @property
     def known(self) -> bool:
-        return self.status in ("known", "fixed")
+        return self.status in (Status.KNOWN, Status.FIXED)
 
 
 class Tally(Struct, kw_only=True):

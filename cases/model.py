@@ -1,133 +1,18 @@
 """A Case: tensors and the calls made on them, as plain data."""
 
 import hashlib
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS, TILE, tiles
+from ttconform.cases.arguments import MemoryConfig, Reference, dtype_of, leaves, map_leaves, typed
+from ttconform.cases.canonical import Data, inline, lines
+from ttconform.cases.tensors import Memory, Sharded, Tensor
 
-Shape = tuple[int, ...]
-DEVICE = "$device"  # the open device, as an argument
-COMPLEX = "complex"  # as an argument, {COMPLEX: (real, imaginary)} is the complex tensor of those two
-# A file may name these classes and no other, since building them does nothing but hold their arguments.
-CONFIGS = (
-    "CoreCoord",
-    "UnaryWithParam",
-    "MatmulMultiCoreReuseMultiCast1DProgramConfig",
-    "SoftmaxShardedMultiCoreProgramConfig",
-)
-OFF_DEVICE = ("host", "torch")
 OUTPUT_KEYS = ("output_tensor", "optional_output_tensor", "output", "out")
-EVERYDAY_PATTERNS = ("ramp", "small", "sparse", "signs", "digits", "noise", "positive", "negative", "moderate")
-HARD_PATTERNS = ("wide", "extreme", "infinite", "special", "sweep")
-LAYOUT_CONSTANTS = {"tile": "ttnn.TILE_LAYOUT", "row_major": "ttnn.ROW_MAJOR_LAYOUT"}
-
-
-class Data(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    pass
-
-
-class Sharded(Data, frozen=True):
-    sharded: Literal["height", "width", "block"]
-    grid: tuple[int, int]  # cores: x, y
-    shard: tuple[int, int]  # elements: height, width
-    orientation: Literal["row_major", "col_major"] = "row_major"
-    buffer: Literal["l1", "dram"] = "l1"
-
-
-Memory = str | Sharded  # "dram", "l1", "host" (a ttnn tensor there) or "torch" (not yet a ttnn tensor)
-
-
-class Values(Data, frozen=True):
-    """A named pattern. Values outside low..high are redrawn inside it; `whole` keeps to integers.
-
-    Then one element in `period` is multiplied by `scale`, and the others become 0.
-    """
-
-    pattern: str = "ramp"
-    seed: int = 0
-    low: float | None = None
-    high: float | None = None
-    whole: bool = False
-    period: int = 1
-    scale: float = 1
-
-    @property
-    def is_vast(self) -> bool:
-        """Its limits are past what integers can be drawn between."""
-        return any(abs(limit or 0) >= 2**62 for limit in (self.low, self.high))
-
-    def __repr__(self) -> str:
-        """A case's key, and so its file's name, has `period` and `scale` only if it uses them."""
-        shown = self.__struct_fields__[: 5 if (self.period, self.scale) == (1, 1) else None]
-        return f"Values({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
-
-
-class Tensor(Data, frozen=True):
-    shape: Shape
-    dtype: str
-    layout: str = "tile"
-    memory: Memory = "dram"
-    values: Values | tuple[int | float, ...] = Values()
-    padding: int | float = 0
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    @property
-    def volume(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def plane(self) -> tuple[int, int]:
-        """Rows and columns as stored, tile padding included: what a shard spec divides."""
-        *batch, height, width = (1, 1, *self.shape)
-        if self.layout == "tile":
-            height, width = tiles(height) * TILE, tiles(width) * TILE
-        return math.prod(batch) * height, width
-
-    @property
-    def padded(self) -> bool:
-        return math.prod(self.plane) > self.volume
-
-    @property
-    def on_device(self) -> bool:
-        return self.memory not in OFF_DEVICE
-
-    def but(self, **changes: Any) -> "Tensor":
-        """A copy with these changes, tiled if it is block-float and clean if it has no padding."""
-        new = replace(self, **changes)
-        if new.dtype in BLOCK_FLOATS and new.layout != "tile":
-            new = replace(new, layout="tile")
-        return new if new.padding == 0 or new.padded else replace(new, padding=0)
-
-
-class Placed(Data, frozen=True):
-    """A memory config as an argument."""
-
-    memory: Memory
-
-
-class Compute(Data, frozen=True):
-    """A compute kernel config as an argument."""
-
-    fidelity: Literal["LoFi", "HiFi2", "HiFi3", "HiFi4"] = "HiFi4"
-    fp32: bool = True
-    approximate: bool = False
-
-
-class Config(Data, frozen=True):
-    """One of ttnn's `CONFIGS` as an argument, with what its constructor is given."""
-
-    config: str
-    args: tuple[Any, ...] = ()
-    kwargs: dict[str, Any] = {}
 
 
 class Call(Data, frozen=True):
@@ -137,13 +22,17 @@ class Call(Data, frozen=True):
     result: str | None = None
 
     @property
+    def leaves(self) -> list[Any]:
+        return list(leaves((self.args, self.kwargs)))
+
+    @property
     def names(self) -> list[str]:
         """The tensors that it is given, in order."""
-        return list(dict.fromkeys(leaf[1:] for leaf in leaves((self.args, self.kwargs)) if is_reference(leaf)))
+        return list(dict.fromkeys(leaf.name for leaf in self.leaves if isinstance(leaf, Reference)))
 
     def named(self, keys: Sequence[str]) -> list[str]:
         """The tensors that it is given under these keywords."""
-        return [self.kwargs[key][1:] for key in keys if is_reference(self.kwargs.get(key))]
+        return [given.name for key in keys if isinstance(given := self.kwargs.get(key), Reference)]
 
     @property
     def preallocated(self) -> list[str]:
@@ -164,17 +53,18 @@ class Case(Struct, frozen=True, eq=False, dict=True):
 
         def name(leaf: Any) -> Any:
             if not isinstance(leaf, Tensor):
-                return leaf
+                return typed(leaf)
             key = _tensor_name(len(tensors))
             tensors[key] = leaf
-            return f"${key}"
+            return Reference(key)
 
         return cls(tensors, (Call(op, args, kwargs).mapped(name),))
 
     @cached_property
     def key(self) -> str:
-        # By text, since NaN differs from itself and 1 equals 1.0.
-        return repr((self.tensors, self.calls))
+        """Its tables as a file has them, which are its identity."""
+        tensors = [f"[tensors.{name}]\n{lines(tensor)}" for name, tensor in self.tensors.items()]
+        return "\n".join(tensors + [f"[[calls]]\n{lines(call)}" for call in self.calls])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Case) and self.key == other.key
@@ -186,10 +76,10 @@ class Case(Struct, frozen=True, eq=False, dict=True):
     def digest(self) -> str:
         return hashlib.sha256(self.key.encode()).hexdigest()[:8]
 
-    @property
+    @cached_property
     def structure(self) -> int:
         """Equal for cases that differ in values alone."""
-        return hash(repr(([(t.shape, t.dtype, t.layout, t.memory) for t in self.tensors.values()], self.calls)))
+        return hash(inline(([(t.shape, t.dtype, t.layout, t.memory) for t in self.tensors.values()], self.calls)))
 
     def with_tensors(self, tensors: Mapping[str, Tensor]) -> "Case":
         return Case({**self.tensors, **tensors}, self.calls)
@@ -217,21 +107,21 @@ class Case(Struct, frozen=True, eq=False, dict=True):
 
     def _renamed(self, names: dict[str, str]) -> "Case":
         def rename(leaf: Any) -> Any:
-            return f"${names[leaf[1:]]}" if is_reference(leaf) else leaf
+            return Reference(names[leaf.name]) if isinstance(leaf, Reference) else leaf
 
         calls = tuple(replace(call.mapped(rename), result=names.get(call.result or "")) for call in self.calls)
         return Case({new: self.tensors[old] for old, new in names.items() if old in self.tensors}, calls)
 
 
-class Bound(Struct, frozen=True, dict=True):
+class BoundCall(Struct, frozen=True, dict=True):
     """A call whose tensor arguments are Tensors in place: what an op's rules are asked about."""
 
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
     @classmethod
-    def of(cls, call: Call, tensors: Mapping[str, Tensor]) -> "Bound":
-        bound = call.mapped(lambda leaf: tensors[leaf[1:]] if is_reference(leaf) else leaf)
+    def of(cls, call: Call, tensors: Mapping[str, Tensor]) -> "BoundCall":
+        bound = call.mapped(lambda leaf: tensors[leaf.name] if isinstance(leaf, Reference) else leaf)
         return cls(bound.args, bound.kwargs)
 
     @cached_property
@@ -255,12 +145,12 @@ class Bound(Struct, frozen=True, dict=True):
     @property
     def dtypes(self) -> set[str]:
         """Those that its arguments name."""
-        return {leaf[5:] for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, str) and leaf[5:] in FORMATS}
+        return set(filter(None, map(dtype_of, leaves((self.args, self.kwargs)))))
 
     @property
     def memories(self) -> list[Memory]:
         """Where its tensors lie, and where the result is asked to."""
-        return [leaf.memory for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, Tensor | Placed)]
+        return [leaf.memory for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, Tensor | MemoryConfig)]
 
     @property
     def is_sharded(self) -> bool:
@@ -268,26 +158,6 @@ class Bound(Struct, frozen=True, dict=True):
 
     def get(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
-
-
-def is_reference(leaf: Any) -> bool:
-    return isinstance(leaf, str) and leaf.startswith("$") and leaf != DEVICE
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple | list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
-        yield value
-
-
-def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: map_leaves(change, item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return tuple([map_leaves(change, item) for item in value])
-    return change(value)
 
 
 def _tensor_name(index: int, names: Sequence[str] = "xyzw") -> str:

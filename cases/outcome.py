@@ -1,12 +1,14 @@
 """What a device did with a case, before anyone judges it."""
 
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from ttconform.cases.model import Data, Tensor
+from ttconform.cases.canonical import Data
 from ttconform.cases.sharding import Grid
-from ttconform.cases.verdicts import Verdict
+from ttconform.cases.tensors import Tensor
+from ttconform.cases.verdicts import Check, Verdict
 
 OVERHANG = "Overhang:"  # in a route: a result that is passed on has more padding than its shape needs
 
@@ -48,13 +50,28 @@ class Step(Struct):
     guards_intact: bool = True
 
 
+class Trouble(Enum):
+    """What the harness has to tell apart among the ways in which a case ends early."""
+
+    KILLED = auto()  # from outside
+    DAMAGED_CACHE = auto()
+    BUILD = auto()  # a kernel does not compile
+    UNBOUND = auto()  # the arguments do not fit the binding
+
+
+class Stage(NamedTuple):
+    check: Check = Check.CALL
+    tensor: str = ""  # the one that is being uploaded
+
+
 class Stop(Struct):
     """How a case ended early. `refused` stands for any exception: only the op's declaration can say more."""
 
     verdict: Verdict
-    stage: str  # "upload NAME", "call" or "read back"
     condition: str
     text: str
+    trouble: Trouble | None = None
+    stage: Stage = Stage()
     by_op: bool = True  # not in making its arguments, nor in passing them
 
 
@@ -62,3 +79,12 @@ class Outcome(Struct):
     steps: list[Step]
     stop: Stop | None = None  # in the call after the last step
     route: tuple[str, ...] = ()  # the device operations that the case ran; only the screen tells
+
+
+class Where(Enum):
+    """The places in which the probe runs a case."""
+
+    SCREEN = auto()
+    DEVICE = auto()  # in the current process, with an empty program cache; a hang may be mere slowness
+    SEQUENCE = auto()  # the same with all that the earlier cases have left, so it is run every time
+    NEW_PROCESS = auto()

@@ -8,8 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ttconform.cases import sharding
+from ttconform.cases.arguments import Compute
+from ttconform.cases.canonical import Data
 from ttconform.cases.dtypes import TILE
-from ttconform.cases.model import HARD_PATTERNS, OUTPUT_KEYS, Bound, Case, Compute, Data, Sharded, Tensor, Values
+from ttconform.cases.model import OUTPUT_KEYS, BoundCall, Case
+from ttconform.cases.tensors import HARD_PATTERNS, Sharded, Tensor, Values
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
@@ -37,7 +40,7 @@ class Traits(Struct, frozen=True):
     extras: frozenset[str]
 
     @classmethod
-    def of(cls, case: Case, index: int, call: Bound, results: Iterable[Tensor] = ()) -> "Traits":
+    def of(cls, case: Case, index: int, call: BoundCall, results: Iterable[Tensor] = ()) -> "Traits":
         tensors = call.tensors
         extras = {"output_tensor" if key in OUTPUT_KEYS else key for key in call.kwargs}
         extras |= {extra for tensor in case.tensors.values() for extra in _extras(tensor)}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ttconform.cases.dtypes import TILE
-from ttconform.cases.model import Memory, Sharded, Tensor
+from ttconform.cases.tensors import Memory, Sharded, Tensor
 
 
 class Grid(NamedTuple):
@@ -86,3 +86,9 @@ def fitted(spec: Sharded, tensor: Tensor, grid: Grid, counts: tuple[int, int] | 
         return replace(spec, grid=(across, down) if by_rows else (down, across))
     rows = -(-down * across // most_x)
     return replace(spec, grid=(-(-down * across // rows), rows))
+
+
+def in_shards(tensor: Tensor, spec: Sharded, grid: Grid, counts: tuple[int, int] | None = None) -> Tensor:
+    """In the nearest shards that fit. With no columns it has no height shards, and so on: it is then interleaved."""
+    spec = fitted(spec, tensor, grid, counts)
+    return tensor.but(memory=spec.buffer if misfit(spec, tensor) else spec)

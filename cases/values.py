@@ -9,7 +9,7 @@ import math
 import torch
 
 from ttconform.cases.dtypes import FORMATS
-from ttconform.cases.model import Tensor, Values
+from ttconform.cases.tensors import Tensor, Values
 
 
 def hashed(count: int, seed: int) -> torch.Tensor:

@@ -3,10 +3,18 @@
 from enum import Enum
 from typing import Literal
 
-from ttconform.cases.model import Data, Shape
+from ttconform.cases.canonical import Data
+from ttconform.cases.tensors import Shape
 
 
-class Verdict(str, Enum):
+class Word(str, Enum):
+    """In files and in sentences it stands as its value."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Verdict(Word):
     """Faults come first, the most harmful first."""
 
     WRONG = "wrong"
@@ -22,9 +30,6 @@ class Verdict(str, Enum):
     NOT_SIMULATED = "not-simulated"
     DEVICE_ERROR = "device-error"
 
-    def __str__(self) -> str:
-        return self.value
-
     @property
     def is_fault(self) -> bool:
         return self in FAULTS
@@ -37,13 +42,41 @@ class Verdict(str, Enum):
 FAULTS = tuple(Verdict)[: tuple(Verdict).index(Verdict.PASS)]
 
 
+class Check(Word):
+    """The check that failed, or the stage that ttnn stopped in."""
+
+    NONE = ""
+    UPLOAD = "upload"
+    CALL = "call"
+    READ_BACK = "read back"
+    UNMADE = "call not made"  # the op never got its arguments, so the verdict says nothing of it
+    INVALID_CALL = "invalid call"
+    COUNT = "count"
+    DTYPE = "dtype"
+    SHAPE = "shape"
+    LAYOUT = "layout"
+    MEMORY = "memory"
+    VALUES = "values"
+    OUTPUT = "output tensor"
+    DAMAGE = "damage"
+    GUARD = "guard"
+
+
+class Severity(Word):
+    """The classes of wrong values, the worst first."""
+
+    NON_FINITE = "non-finite"
+    GROSS = "gross"
+    PRECISION = "precision"
+
+
 class Symptom(Data, frozen=True):
     """What stays the same while a fault shrinks."""
 
     verdict: Verdict
     op: str
-    check: str = ""  # the check that failed, or the stage that ttnn stopped in
-    detail: str = ""  # an error's condition without numbers and paths, or the class of a value error
+    check: Check = Check.NONE
+    detail: str = ""  # an error's condition without numbers and paths, or the Severity of a value error
 
 
 class Misses(Data, frozen=True):
@@ -52,6 +85,11 @@ class Misses(Data, frozen=True):
     shape: Shape
     count: int
     indices: tuple[int, ...]  # flat and ascending; an even sample if there are very many
+    result: int = 0
+
+
+class Element(Data, frozen=True):
+    index: Shape
     result: int = 0
 
 
@@ -81,6 +119,8 @@ class Judgement(Data, frozen=True):
     error: float = 0.0  # the largest error, as a share of its bound
     statistic: Statistic | None = None  # the one that is past its limit, if no single element is
     worst: Worst | None = None
+    element: Element | None = None  # the wrong one that the message names
+    unbound: bool = False  # ttnn's binding did not take the arguments
     weak: bool = False  # it is unchecked since a spoiled result would have passed too
 
     @property

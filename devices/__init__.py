@@ -3,6 +3,5 @@
 from ttconform.devices.choice import KINDS, choose
 from ttconform.devices.device import Device
 from ttconform.devices.errors import DeviceError
+from ttconform.devices.screen import Screen
 from ttconform.devices.target import Target
-
-__all__ = ["KINDS", "Device", "DeviceError", "Target", "choose"]

@@ -7,8 +7,8 @@ from ttconform.devices import dry
 from ttconform.devices.boards import inventory, leases, recovery
 from ttconform.devices.boards.inventory import Board
 from ttconform.devices.errors import DeviceError
-from ttconform.devices.target import Target
-from ttconform.devices.toolchain import compiler, installed
+from ttconform.devices.target import Target, real
+from ttconform.devices.toolchain import installed
 
 ONE_CHIP = "tt_metal/fabric/mesh_graph_descriptors/p150_mesh_graph_descriptor.textproto"
 
@@ -51,4 +51,4 @@ def _any(board: Board, download: bool) -> Target:
         # It keeps the dry device's name, so that no report can pass for one from silicon.
         return replace(dry.target(board.chip), notes=("TTCONFORM_STAND_IN is set: the boards are made up", *notes))
     environment = {"TT_METAL_SIMULATOR": "", "TT_METAL_MOCK_CLUSTER_DESC_PATH": ""}
-    return compiler.target("card", board.chip, environment, notes, download=download)
+    return real("card", board.chip, environment, notes, download=download)

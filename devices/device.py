@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ttconform.cases import Case, Facts, Outcome, Stack, Step, Stop, Tensor, Verdict
+from ttconform.cases import Case, Facts, Outcome, Stack, Stage, Step, Stop, Tensor, Trouble, Verdict
 from ttconform.devices.boards import recovery
 from ttconform.devices.child import spawner, stops
 from ttconform.devices.child.process import Died, Overgrown, Process, Silent
@@ -28,20 +28,18 @@ class Unopened(DeviceError):
 
 
 def _may_be_chance(stop: Stop) -> bool:
-    return stop.condition in ("killed", stops.DAMAGED) or stop.condition.startswith(stops.BUILD)
+    return stop.trouble in (Trouble.KILLED, Trouble.DAMAGED_CACHE, Trouble.BUILD)
 
 
 class Device:
-    """With `screen`, a dry target compiles and dispatches nothing, and tells each case's route."""
+    lifetime = LIFETIME
 
-    def __init__(self, target: Target, *, screen: bool = False) -> None:
+    def __init__(self, target: Target) -> None:
         self.target = target
-        self.mode = "screen" if screen else "dry" if target.kind == "dry" else "real"
+        self.mode = "dry" if target.kind == "dry" else "real"
         self.history: list[Case] = []  # the cases that the current process has run
         self.said: dict[Verdict, str] = {}  # the latest reason for each verdict that a case stopped with
         self._process: Process | None = None
-        self._spare: Process | None = None  # the screen's next, which opens while this one works
-        self._lifetime = LIFETIME * (8 if screen else 1)
         self._l1_small = self._unswept = 0
         self._name = uuid.uuid4().hex
         self._examining = self._interrupted = False
@@ -61,29 +59,29 @@ class Device:
         case: Case,
         predicted: Sequence[Sequence[Tensor]],
         *,
-        patience: float,
+        timeout: float,
         forget: bool = False,
-        meanwhile: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], None] | None = None,
     ) -> Outcome:
         """Run a call for each entry of `predicted`, the results that it should give.
 
-        `patience` is in seconds for each call. `forget` empties ttnn's program cache first. `meanwhile` is
+        `timeout` is in seconds for each call. `forget` empties ttnn's program cache first. `meanwhile` is
         called once the case is under way.
         """
         # A kernel cache that is damaged or a process that is killed says nothing about the case.
         # A compiler that is killed looks like a kernel that does not compile, but not twice in the same way.
         failed_builds = set()
         for _ in range(TRIES):
-            outcome = self._attempt(case, predicted, patience, forget, meanwhile)
+            outcome = self._attempt(case, predicted, timeout, forget, meanwhile)
             if not (stop := outcome.stop) or stop.condition in failed_builds or not _may_be_chance(stop):
                 break
-            if stop.condition.startswith(stops.BUILD):
+            if stop.trouble is Trouble.BUILD:
                 failed_builds.add(stop.condition)
             self._repair(stop)
         stop = outcome.stop
-        if stop and stop.condition.startswith(stops.BUILD) and not self.target.matched:
+        if stop and stop.trouble is Trouble.BUILD and not self.target.matched:
             stop.verdict = Verdict.DEVICE_ERROR
-        if stop and stop.condition.startswith(stops.BUILD) and (full := self._full()):
+        if stop and stop.trouble is Trouble.BUILD and (full := self._full()):
             stop.verdict, stop.text = Verdict.DEVICE_ERROR, full
         if stop and not stop.verdict.is_fault:
             self.said[stop.verdict] = stop.text
@@ -100,7 +98,6 @@ class Device:
         """Open the device with so many bytes a core of L1_SMALL. Any at all moves tensors off the end of L1."""
         if l1_small != self._l1_small:
             self._l1_small = l1_small
-            self._drop_spare()
             self.restart()
 
     def restart(self) -> None:
@@ -130,13 +127,7 @@ class Device:
                 if lease and lease.suspect and not lease.sickness:
                     self.prove()
         finally:
-            self._drop_spare()
             self._kill()
-
-    def _drop_spare(self) -> None:
-        spare, self._spare = self._spare, None
-        if spare:
-            spare.end()
 
     def _kill(self) -> None:
         process, self._process, self.history = self._process, None, []
@@ -153,14 +144,14 @@ class Device:
         """What is amiss with the known-good case, in a process of its own."""
         self._examining = True
         try:
-            outcome = self.run(KNOWN_GOOD, [[TILE]], patience=OPENING / 4)
+            outcome = self.run(KNOWN_GOOD, [[TILE]], timeout=OPENING / 4)
         except Unopened as error:
             return str(error)
         finally:
             self._examining = False
             self.restart()
         if stop := outcome.stop:
-            if stop.verdict is Verdict.DEVICE_ERROR or stop.condition.startswith(stops.BUILD):
+            if stop.verdict is Verdict.DEVICE_ERROR or stop.trouble is Trouble.BUILD:
                 raise DeviceError(f"{self.stack} cannot add two tiles: {stop.text}")  # no reset would help
             return f"adding two tiles ends in: {stop.text}"
         step = outcome.steps[0]
@@ -172,37 +163,39 @@ class Device:
         self,
         case: Case,
         predicted: Sequence[Sequence[Tensor]],
-        patience: float,
+        timeout: float,
         forget: bool,
-        meanwhile: Callable[[], None],
+        meanwhile: Callable[[], None] | None,
     ) -> Outcome:
-        if len(self.history) == self._lifetime:
+        if len(self.history) == self.lifetime:
             self.restart()
-        if not self._process and self._unswept >= self._lifetime:
+        if not self._process and self._unswept >= self.lifetime:
             self._sweep()
         self._unswept += 1
-        process, steps, stage = self._ready(), list[Step](), "call"
+        process, steps, stage = self._ready(), list[Step](), Stage()
         self.history.append(case)
         try:
             process.send((case, predicted, forget))
-            meanwhile()
-            while not isinstance(message := process.receive(patience), tuple):
+            if meanwhile:
+                meanwhile()
+            while isinstance(message := process.receive(timeout), Step | Stage):
                 if isinstance(message, Step):
                     steps.append(message)
                 else:
                     stage = message
             return Outcome(steps, *message)
         except Died as death:
-            stop = stops.from_death(stage, death.code, death.log)
+            stop = stops.from_death(death.code, death.log)
         except Silent:
-            stop = Stop(Verdict.HANG, stage, "", "no answer in time")
+            stop = Stop(Verdict.HANG, "", "no answer in time")
         except Overgrown:
-            stop = Stop(Verdict.NO_MEMORY, stage, "", "the process took half of this machine's memory")
+            stop = Stop(Verdict.NO_MEMORY, "", "the process took half of this machine's memory")
         except BaseException:
             self._interrupted = True
             self._abandon()
             raise
         self._abandon()
+        stop.stage = stage
         return Outcome(steps[: len(predicted) - 1], stop)
 
     def _ready(self) -> Process:
@@ -220,18 +213,14 @@ class Device:
         if not self._process and self.mode == "real":
             cache.trim_if_due()
         for _ in range(0 if self._process else 3 * TRIES):
-            spare, self._spare = self._spare, None
             try:
-                self._process = spare or self._spawn()
-                answer = self._process.receive(OPENING)
-                if self.mode == "screen" and not isinstance(answer, Stop):
-                    self._spare = self._spawn()
+                answer = self._start()
             except spawner.Killed:
-                answer = stops.from_death("open", None, "")
+                answer = stops.from_death(None, "")
             except Died as death:
-                answer = stops.from_death("open", death.code, death.log)
+                answer = stops.from_death(death.code, death.log)
             except (Silent, Overgrown):
-                answer = Stop(Verdict.HANG, "open", "", "no answer in time")
+                answer = Stop(Verdict.HANG, "", "no answer in time")
             except KeyboardInterrupt:
                 self._interrupted = True
                 self._abandon()
@@ -240,14 +229,16 @@ class Device:
                 break
             self._abandon()
             self._repair(answer)
-            if spare:
-                continue  # a sweep may have taken its session folder
             repeated, problem = answer.text == problem, answer.text
-            if not _may_be_chance(answer) or (repeated and answer.condition != "killed"):
+            if not _may_be_chance(answer) or (repeated and answer.trouble is not Trouble.KILLED):
                 break
         if not self._process:
             raise Unopened("; ".join((f"cannot open {self.stack}: {self._full() or problem}", *self.target.notes)))
         return self._process
+
+    def _start(self) -> object:
+        self._process = self._spawn()
+        return self._process.receive(OPENING)
 
     def _spawn(self) -> Process:
         lease, environment = self.target.lease, self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
@@ -274,7 +265,7 @@ class Device:
 
     def _repair(self, stop: Stop) -> None:
         self.restart()
-        if stop.condition == stops.DAMAGED:
+        if stop.trouble is Trouble.DAMAGED_CACHE:
             for built in self._kernels.glob("tt-metal-cache*"):
                 shutil.rmtree(built, ignore_errors=True)
 

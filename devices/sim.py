@@ -8,8 +8,8 @@ from packaging.version import Version
 
 from ttconform.cases.files import atomic
 from ttconform.devices.errors import DeviceError
-from ttconform.devices.target import Target
-from ttconform.devices.toolchain import cache, compiler, downloads, installed
+from ttconform.devices.target import Target, real
+from ttconform.devices.toolchain import cache, downloads, installed
 
 # The ttsim release for each ttnn from that version on, newest first.
 RELEASES = (("0.81", "v1.11.4"), ("0.80", "v1.11.1"), ("0.1", "v1.10.0"))
@@ -40,7 +40,7 @@ def target(chip: str, *, download: bool) -> Target:
         "TT_METAL_MOCK_CLUSTER_DESC_PATH": "",
         "TT_VISIBLE_DEVICES": "",
     }
-    return compiler.target("sim", chip, environment, notes, download=download)
+    return real("sim", chip, environment, notes, download=download)
 
 
 def _tag() -> str:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ttconform.cases import Tensor as Tensor
     from ttconform.ops.declaration import Limit as Limit
     from ttconform.ops.declaration import Op as Op
+    from ttconform.ops.declaration import Rules as Rules
+    from ttconform.ops.declaration import declare as declare
     from ttconform.ops.declaration import explore as explore
     from ttconform.ops.declaration import op as op
     from ttconform.vocabulary import backward as backward
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "cases": ("Case", "Tensor"),
-        "ops.declaration": ("Limit", "Op", "explore", "op"),
+        "ops.declaration": ("Limit", "Op", "Rules", "declare", "explore", "op"),
         "vocabulary": ("backward", "binary", "ternary", "unary"),
     }
 

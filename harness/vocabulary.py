@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hypothesis import strategies as st
+from typing_extensions import Unpack
 
 from ttconform.cases import FLOATS, Tensor
 from ttconform.limits import BINARY
-from ttconform.ops.declaration import Op
+from ttconform.ops.declaration import Draw, Op, Rules, declare
+from ttconform.ops.declaration import Reference as Reference
 from ttconform.oracles import Model, ulps
 from ttconform.oracles.bounds.elementwise import differentiated
 from ttconform.oracles.references.gradients import gradient
@@ -29,7 +31,6 @@ conditioned = ulps(1, float32=4, nudge=1)  # one with a root or a steep tail, wh
 special = ulps(1, float32=16, nudge=1)  # the error, gamma and Bessel functions
 powered = ulps(1, float32=8, inputs=1)  # the exponent multiplies the error of the base's logarithm
 
-Reference = Callable[..., Any]
 Domain = Mapping[str, Any] | None  # `low`, `high` and `whole`
 Choices = Sequence[Any] | Callable[[str], st.SearchStrategy[Any]]  # the values of an argument, or a strategy by dtype
 
@@ -49,8 +50,8 @@ def _confined(within: Model, domains: Mapping[int, Domain]) -> Model:
     return within
 
 
-def _defaults(family: str, options: Sequence[str], rules: Mapping[str, Any]) -> dict[str, Any]:
-    return {"family": family, "options": options, "operand": OPERANDS.get(family, 0), **rules}
+def _of_family(family: str, name: str, draw: Draw, reference: Reference, within: Model, *options: str) -> Op:
+    return declare(name, draw, reference, within, family=family, options=options, operand=OPERANDS.get(family, 0))
 
 
 def unary(
@@ -63,7 +64,7 @@ def unary(
     args: Sequence[Choices] = (),
     kwargs: Mapping[str, Choices] = {},
     feeds: bool = False,
-    **rules: Any,
+    **rules: Unpack[Rules],
 ) -> Op:
     """An op of one tensor. `domain` confines its values; with `feeds`, its results are passed on to other ops."""
 
@@ -74,8 +75,8 @@ def unary(
     def makes(result: Tensor) -> Tensor | None:
         return result if result.dtype in EXACT_FLOATS and result.layout == "tile" else None
 
-    rules = _defaults("unary", ELEMENTWISE, {"makes": makes if feeds else None, **rules})
-    return Op(name, draw_one, reference, _confined(within, {0: domain}), **rules)
+    plain = _of_family("unary", name, draw_one, reference, _confined(within, {0: domain}), *ELEMENTWISE)
+    return plain.but(makes=makes if feeds else None).but(**rules)
 
 
 def binary(
@@ -90,7 +91,7 @@ def binary(
     second: Domain = None,
     args: Sequence[Choices] = (),
     kwargs: Mapping[str, Choices] = {},
-    **rules: Any,
+    **rules: Unpack[Rules],
 ) -> Op:
     """An op of two tensors that broadcast, or of a tensor and a scalar.
 
@@ -108,8 +109,9 @@ def binary(
                 b = b.but(dtype=draw(dtypes([dtype for dtype in among if dtype in FLOATS])))
         return a, b, *_further(draw, a.dtype, args, kwargs)
 
-    rules = _defaults("binary", (*ELEMENTWISE, "dtype"), rules) | {"limits": (*BINARY, *rules.get("limits", ()))}
-    return Op(name, draw_two, reference, _confined(within, {0: domain, 1: second}), **rules)
+    rules["limits"] = (*BINARY, *rules.get("limits", ()))
+    within = _confined(within, {0: domain, 1: second})
+    return _of_family("binary", name, draw_two, reference, within, *ELEMENTWISE, "dtype").but(**rules)
 
 
 def in_place(op: Op) -> Op:
@@ -119,9 +121,8 @@ def in_place(op: Op) -> Op:
         a, *rest = op.draw(draw)
         return a, *(b.but(shape=draw(broadcast_shapes(a.shape))) if isinstance(b, Tensor) else b for b in rest)
 
-    rules = {"in_place": True, "options": (), "limits": op.limits, "family": op.family, "effort": op.effort / 2}
-    rules["operand"] = op.operand
-    return Op(f"{op.name}_", draw_fitting, op.reference, op.within, **rules)  # type: ignore[arg-type]
+    plain = _of_family(op.search.family, f"{op.name}_", draw_fitting, op.reference, op.within)
+    return plain.but(in_place=True, limits=op.promise.limits, effort=op.search.effort / 2, operand=op.search.operand)
 
 
 def ternary(
@@ -131,7 +132,7 @@ def ternary(
     within: Model,
     among: Sequence[str] = FLOATS[:3],
     kwargs: Mapping[str, Choices] = {},
-    **rules: Any,
+    **rules: Unpack[Rules],
 ) -> Op:
     """An op of three tiled tensors that broadcast."""
 
@@ -141,7 +142,7 @@ def ternary(
         others = tensors(broadcast_shapes(full) if chance(draw, 2) else full, like=a)
         return a, draw(others), draw(others), *_further(draw, a.dtype, (), kwargs)
 
-    return Op(name, draw_three, reference, within, **_defaults("ternary", ELEMENTWISE, rules))
+    return _of_family("ternary", name, draw_three, reference, within, *ELEMENTWISE).but(**rules)
 
 
 def backward(
@@ -154,7 +155,7 @@ def backward(
     domain: Domain = None,
     args: Sequence[Choices] = (),
     kwargs: Mapping[str, Choices] = {},
-    **rules: Any,
+    **rules: Unpack[Rules],
 ) -> Op:
     """The op `<name>_bw`, which takes a gradient and the arguments of `forward`. torch's autograd is its oracle.
 
@@ -167,5 +168,7 @@ def backward(
         last = [pick(draw, scalar)] if scalar and chance(draw, 3) else given[-1:]
         return grad, *given[:-1], *last, *_further(draw, grad.dtype, args, kwargs)
 
-    rules = _defaults("backward", PLACED, {"layout": None, **rules})
-    return Op(f"{name}_bw", draw_all, gradient(forward), _confined(differentiated(within), {1: domain}), **rules)
+    within = _confined(differentiated(within), {1: domain})
+    return (
+        _of_family("backward", f"{name}_bw", draw_all, gradient(forward), within, *PLACED).but(layout=None).but(**rules)
+    )

@@ -4,16 +4,3 @@ from ttconform.oracles.bounds.elementwise import composite, stepwise, ulps
 from ttconform.oracles.bounds.models import Model, Problem, exact, regrouped, selected
 from ttconform.oracles.bounds.norms import normalisation
 from ttconform.oracles.bounds.sums import accumulation
-
-__all__ = [
-    "Model",
-    "Problem",
-    "accumulation",
-    "composite",
-    "exact",
-    "normalisation",
-    "regrouped",
-    "selected",
-    "stepwise",
-    "ulps",
-]

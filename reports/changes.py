@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttconform.cases import CaseFile, Finding, Scope
+from ttconform.cases import CaseFile, Check, Finding, Scope, Status
 from ttconform.cases.files import reading
 from ttconform.cases.scope import AXES
 from ttconform.cases.verdicts import FAULTS
@@ -47,11 +47,11 @@ class Fault:
         mine, theirs = ((fault.file.seen and fault.file.seen.scope) or Scope() for fault in (self, other))
         pairs = [(getattr(mine, axis), getattr(theirs, axis)) for axis in AXES]
         meet = all(a is None or b is None or set(a) & set(b) for a, b in pairs)
-        return symptom.check != "values" or self.digest == other.digest or meet
+        return symptom.check is not Check.VALUES or self.digest == other.digest or meet
 
 
 def faults(record: Record, *, fixed: bool = False) -> list[Fault]:
-    chosen = (finding for finding in record.findings if (finding.status == "fixed") == fixed)
+    chosen = (finding for finding in record.findings if (finding.status is Status.FIXED) == fixed)
     return [Fault(finding, reading.parse(finding.text)) for finding in chosen]
 
 
@@ -76,7 +76,7 @@ class Changes:
             now = by_case.get(fault.digest)
             if now and now.finding.symptom != fault.finding.symptom:
                 self.lines["changed"].append(f"{fault}  now {wording.title(now.finding.symptom)}")
-            elif not now and fault.digest in cleared and fault.finding.status != "flaky":
+            elif not now and fault.digest in cleared and fault.finding.status is not Status.FLAKY:
                 self.lines["fixed"].append(str(fault))
             elif fault.digest in failing or any(map(fault.is_like, are)):
                 self.remaining += 1

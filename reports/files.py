@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
+from ttconform.cases import Status
+from ttconform.cases.arguments import map_leaves
 from ttconform.cases.files import atomic
-from ttconform.cases.files.reading import BadFile
-from ttconform.cases.model import map_leaves
+from ttconform.cases.files.words import BadFile
 from ttconform.reports import support
 from ttconform.reports.html import page
 from ttconform.reports.markdown import tables
@@ -88,7 +89,7 @@ def summary(record: Record) -> dict[str, Any]:
                 "file": finding.file,
             }
             for finding in record.findings
-            if finding.status != "fixed"
+            if finding.status is not Status.FIXED
         ],
-        "fixed": [finding.file for finding in record.findings if finding.status == "fixed"],
+        "fixed": [finding.file for finding in record.findings if finding.status is Status.FIXED],
     }

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
-from ttconform.cases.files.reading import BadFile
+from ttconform.cases.files.words import BadFile
 from ttconform.reports.record import NOTHING_JUDGED, Record
 
 MOST_NAMED = 8  # ops in one message

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ttconform.cases import Finding, Stack, Tally, Verdict
+from ttconform.cases import Finding, Stack, Status, Tally, Verdict
 from ttconform.cases.verdicts import Worst
 
-STATUSES = ("new", "flaky", "known", "fixed")
+STATUSES = tuple(Status)
 NOTHING_JUDGED = "no case could be judged"
 UNFINISHED = "the run is still going, or was killed"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Verdict
+from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Status, Verdict
 from ttconform.cases.verdicts import FAULTS
 from ttconform.reports.record import Record
 
@@ -94,7 +94,9 @@ class Matrix:
                     self.errors[tally.op] = max(self.errors.get(tally.op, 0.0), tally.error)
         # A search keeps a known fault away from the device, so its cell would otherwise pass.
         for finding in record.findings:
-            for counter in self._counters(finding.symptom.op, finding.cell if finding.status != "fixed" else ""):
+            for counter in self._counters(
+                finding.symptom.op, finding.cell if finding.status is not Status.FIXED else ""
+            ):
                 counter.setdefault(finding.symptom.verdict.value, 1)
         self.cells = dict(self.cells)
         self.ops = sorted({*(tally.op for tally in record.searches), *record.left_out, *(at.op for at in self.cells)})

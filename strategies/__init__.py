@@ -22,25 +22,3 @@ from ttconform.strategies.geometry import (
     shapes,
     sizes,
 )
-
-__all__ = [
-    "broadcast_pairs",
-    "broadcast_shapes",
-    "chance",
-    "compute_configs",
-    "cuts",
-    "dims",
-    "dtypes",
-    "layouts",
-    "memories",
-    "permutations",
-    "pick",
-    "reduced_dims",
-    "reshape_targets",
-    "scalars",
-    "shapes",
-    "sharded_memories",
-    "sizes",
-    "tensors",
-    "value_patterns",
-]

@@ -1,5 +1,6 @@
 """Tensors, and their attributes."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,10 +26,12 @@ def dtypes(among: Sequence[str] = DTYPES) -> st.SearchStrategy[str]:
     return st.sampled_from(_weighted(among))
 
 
+@functools.cache
 def layouts() -> st.SearchStrategy[str]:
     return st.sampled_from(LAYOUTS)
 
 
+@functools.cache
 def memories() -> st.SearchStrategy[str]:
     """Interleaved DRAM or L1. See `sharded_memories` for the rest."""
     return st.sampled_from(MEMORIES)
@@ -58,9 +61,9 @@ def tensors(
         dtype, layout = like.dtype, layout or like.layout
     else:
         dtype = pick(draw, _weighted([name for name in dtypes if layout != "row_major" or name not in BLOCK_FLOATS]))
-    layout = layout or ("tile" if dtype in BLOCK_FLOATS else pick(draw, LAYOUTS))
+    layout = layout or ("tile" if dtype in BLOCK_FLOATS else draw(layouts()))
     values = Values(pick(draw, EVERYDAY), pick(draw, range(256)), **domain)
-    return Tensor(size, dtype, layout, memory or pick(draw, MEMORIES), values)
+    return Tensor(size, dtype, layout, memory or draw(memories()), values)
 
 
 @st.composite

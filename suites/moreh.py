@@ -1,14 +1,15 @@
 """What the declarations of the `moreh_` ops share."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
+from typing_extensions import Unpack
 
-from ttconform import Limit, Op, Tensor
-from ttconform.cases import Bound, Compute, Shape
+from ttconform import Limit, Op, Rules, Tensor, declare
+from ttconform.cases import BoundCall, Compute, Shape
 from ttconform.oracles import Model, Problem, accumulation, normalisation
 from ttconform.oracles.bounds.engine import Engine
 from ttconform.strategies import chance, pick, shapes, tensors
@@ -19,7 +20,7 @@ DEFAULT = Compute(fp32=False, approximate=True)
 POWERS = (2.0, 2.0, 1.0, 3.0, 2.5)  # the orders of a norm
 
 
-def unusual(call: Bound) -> bool:
+def unusual(call: BoundCall) -> bool:
     """Their docstrings list no formats, so what their common check takes by default stands for a promise."""
     tiled = all(tensor.layout == "tile" for tensor in call.tensors)
     return not tiled or {tensor.dtype for tensor in call.tensors} - {"int32"} != {"bfloat16"}
@@ -28,16 +29,9 @@ def unusual(call: Bound) -> bool:
 USUAL = Limit("tiled bfloat16", unusual, HELPERS)
 
 
-def moreh(
-    name: str,
-    draw: Callable[[DrawFn], Any],
-    reference: Reference,
-    within: Model,
-    options: Sequence[str] = CONFIGURABLE,
-    **rules: Any,
-) -> Op:
-    defaults: dict[str, Any] = {"limits": [USUAL], "sharding": False, "effort": 1 / 4}
-    return Op(name, draw, reference, within, options, **defaults | rules)
+def moreh(name: str, draw: Callable[[DrawFn], Any], reference: Reference, within: Model, **rules: Unpack[Rules]) -> Op:
+    plain = declare(name, draw, reference, within, options=CONFIGURABLE, limits=[USUAL], sharding=False, effort=1 / 4)
+    return plain.but(**rules)
 
 
 moreh_backward = functools.partial(moreh, effort=1 / 8)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from hypothesis.strategies import DrawFn
 
 import ttconform
-from ttconform import Limit, Op, op
+from ttconform import Limit, declare, op
 from ttconform.cases import FLOATS
 from ttconform.oracles import selected, stepwise, ulps
 from ttconform.oracles.references import formulas
@@ -54,8 +54,10 @@ def between_limits(draw: DrawFn) -> Any:
     return x, {key: draw(limits) for key in pick(draw, [("min", "max"), ("min", "max"), ("min",), ("max",)])}
 
 
-test_clamp = Op("clamp", between_limits, formulas.clamp, whole, ELEMENTWISE, family="unary", effort=1 / 2, operand=1)
-test_clip = Op("clip", between_limits, formulas.clamp, whole, family="unary", effort=1 / 4, operand=1)
+test_clamp = declare(
+    "clamp", between_limits, formulas.clamp, whole, options=ELEMENTWISE, family="unary", effort=1 / 2, operand=1
+)
+test_clip = declare("clip", between_limits, formulas.clamp, whole, family="unary", effort=1 / 4, operand=1)
 
 
 @op(formulas.prelu, within=stepwise(1, inputs=0), family="binary", effort=1 / 4, operand=1)
@@ -79,7 +81,7 @@ GATE_LIMITS = [
     Limit("should be divisible by 64", lambda call: not call.x.rank or call.x.shape[-1] % 64),
     Limit("Supported only for last dimension", lambda call: call.get(1, "dim", -1) not in (-1, 3)),
 ]
-gate = functools.partial(Op, draw=halves, within=stepwise(3), limits=GATE_LIMITS, family="gate", effort=1 / 8)
+gate = functools.partial(declare, draw=halves, within=stepwise(3), limits=GATE_LIMITS, family="gate", effort=1 / 8)
 test_glu = gate("glu", reference=formulas.gated(torch.sigmoid))
 test_reglu = gate("reglu", reference=formulas.gated(torch.relu))
 test_geglu = gate("geglu", reference=formulas.gated(F.gelu), within=stepwise(3, cancels=True))

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, Op, Tensor, op
-from ttconform.cases import TILE, Bound
+from ttconform import Limit, Tensor, declare, op
+from ttconform.cases import TILE, BoundCall
 from ttconform.oracles import Model, Problem, regrouped
 from ttconform.oracles.bounds.attention import Heads, attention
 from ttconform.oracles.references import general, networks
@@ -43,7 +43,7 @@ def scaling(draw: DrawFn) -> dict[str, Any]:
     return {"scale": pick(draw, (0.125, 0.0625))} if chance(draw, 3) else {}
 
 
-def unlike_lengths(call: Bound) -> bool:
+def unlike_lengths(call: BoundCall) -> bool:
     return any(tensor.rank != 4 or tensor.shape[2] != call.x.shape[2] for tensor in call.inputs)
 
 
@@ -118,13 +118,13 @@ def next_tokens(draw: DrawFn) -> Any:
     return kept, draw(tensors((1, count, TILE, width), like=kept)), pick(draw, (0, 1, 17, length - 1)), offset
 
 
-def inside_tiles(call: Bound) -> bool:
+def inside_tiles(call: BoundCall) -> bool:
     sides = (size for tensor in call.inputs for size in tensor.shape[-2:])
     return any(size % TILE for size in (*sides, call.kwargs.get("update_idx", 0)))
 
 
 caching = functools.partial(
-    Op,
+    declare,
     within=Model(regrouped.slack, moves=True),
     options=(),
     limits=[Limit("(tile-aligned)", inside_tiles)],

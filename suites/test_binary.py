@@ -1,16 +1,16 @@
 """Element-wise ops of two and three tensors, with their scalar and in-place forms."""
 
-import dataclasses
 import functools
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
 from msgspec.structs import replace
+from typing_extensions import Unpack
 
 import ttconform
-from ttconform import Limit, Op, op
-from ttconform.cases import FLOATS, Bound, Tensor, Values
+from ttconform import Limit, Op, Rules, op
+from ttconform.cases import FLOATS, BoundCall, Tensor, Values
 from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, stepwise, ulps
 from ttconform.oracles.bounds.elementwise import CANCELLED, term_added
@@ -69,7 +69,7 @@ def flooring(problem: Problem) -> Any:
     return stepwise(1).slack(problem) + ((quotient < 0) & (quotient > -(2.0**-125)))
 
 
-def modulo(name: str, reference: Reference, *, within: Model, **rules: Any) -> Op:
+def modulo(name: str, reference: Reference, *, within: Model, **rules: Unpack[Rules]) -> Op:
     """Any divisor is judged. Those drawn are at least 1/4 in size, so a huge quotient needs a huge operand."""
     plain = binary(name, reference, within=within, among=(*FLOATS[:3], "int32"), zero=False, **rules)
 
@@ -79,7 +79,7 @@ def modulo(name: str, reference: Reference, *, within: Model, **rules: Any) -> O
             b = b.but(values=replace(b.values, **pick(draw, ({"low": 0.25}, {"high": -0.25}))))
         return a, b, keywords
 
-    return dataclasses.replace(plain, draw=away_from_zero)
+    return plain.but(draw=away_from_zero)
 
 
 test_fmod = modulo("fmod", lambda a, b: torch.fmod(a.double(), b), within=stepped, options=PLACED)
@@ -191,7 +191,7 @@ def test_outer(draw: DrawFn) -> Any:
     return a, draw(tensors((*draw(broadcast_shapes(a.shape[:-1])), draw(sizes(min_size=1))), like=a))
 
 
-def unlike_batches(call: Bound) -> bool:
+def unlike_batches(call: BoundCall) -> bool:
     a, b = (((1, 1, *tensor.shape)[-4:-2]) for tensor in call.inputs)
     return b not in (a, (1, 1))
 

@@ -7,16 +7,15 @@ from typing import Any
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Op
-from ttconform.cases import Placed
-from ttconform.cases.model import COMPLEX
+from ttconform import Op, declare
+from ttconform.cases import Complex, MemoryConfig
 from ttconform.oracles import Model, selected, stepwise, ulps
 from ttconform.oracles.references.complex import gradient_on_parts, on_parts, paired, polar
 from ttconform.strategies import tensors
 from ttconform.vocabulary import EXACT_FLOATS, PLACED, whole
 
 LEAST_RADIUS = 2.0**-126  # torch.polar has no gradient by the radius at 0, and no meaning below
-declare = functools.partial(Op, family="complex", effort=1 / 8)
+complex_op = functools.partial(declare, family="complex", effort=1 / 8)
 
 
 def alike(draw: DrawFn, count: int) -> Any:
@@ -25,7 +24,7 @@ def alike(draw: DrawFn, count: int) -> Any:
 
 
 def forward(name: str, function: Callable[..., Any], within: Model, options: tuple[str, ...] = PLACED) -> Op:
-    return declare(name, lambda draw: ({COMPLEX: alike(draw, 2)}, {}), on_parts(function), within, options)
+    return complex_op(name, lambda draw: Complex(*alike(draw, 2)), on_parts(function), within, options=options)
 
 
 def backward(name: str, function: Callable[..., Any], within: Model, *, to_complex: bool = False, **domain: Any) -> Op:
@@ -34,13 +33,15 @@ def backward(name: str, function: Callable[..., Any], within: Model, *, to_compl
     def arguments(draw: DrawFn) -> Any:
         imaginary, *grad = alike(draw, 2 + to_complex)
         real = draw(tensors(imaginary.shape, like=imaginary, **domain))
-        return {COMPLEX: grad} if to_complex else grad[0], {COMPLEX: (real, imaginary)}, placed
+        return Complex(*grad) if to_complex else grad[0], Complex(real, imaginary), placed
 
-    placed = {"memory_config": Placed("dram")}  # it has no default
-    return declare(f"{name}_bw", arguments, gradient_on_parts(function), within, (), layout=None, sharding=False)
+    placed = {"memory_config": MemoryConfig("dram")}  # it has no default
+    return complex_op(
+        f"{name}_bw", arguments, gradient_on_parts(function), within, options=(), layout=None, sharding=False
+    )
 
 
-test_complex_tensor = declare("complex_tensor", lambda draw: alike(draw, 2), paired, selected, ())
+test_complex_tensor = complex_op("complex_tensor", lambda draw: alike(draw, 2), paired, selected, options=())
 # These three hand back a part as it is, wherever that lies.
 test_real = forward("real", torch.real, selected, ())
 test_imag = forward("imag", torch.imag, selected, ())

@@ -1,6 +1,5 @@
 """Ops that make a tensor."""
 
-import dataclasses
 import functools
 import math
 from typing import Any
@@ -8,24 +7,24 @@ from typing import Any
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, Op, op
-from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, Bound
-from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform import Limit, declare, op
+from ttconform.cases import BLOCK_FLOATS, DEVICE, FLOATS, TILE, BoundCall, Constant
+from ttconform.cases.arguments import LAYOUT_CONSTANTS, dtype_of, layout_of
 from ttconform.oracles import exact
 from ttconform.oracles.references import general
 from ttconform.strategies import chance, dtypes, layouts, pick, scalars, shapes, tensors
 from ttconform.vocabulary import ANY
 
 
-def asked_layout(call: Bound) -> str | None:
-    named = [name for name, constant in LAYOUT_CONSTANTS.items() if call.kwargs.get("layout") == constant]
-    return None if call.dtypes & set(BLOCK_FLOATS) else next(iter(named), call.x.layout if call.inputs else None)
+def asked_layout(call: BoundCall) -> str | None:
+    asked = layout_of(call.kwargs.get("layout")) or (call.x.layout if call.inputs else None)
+    return None if call.dtypes & set(BLOCK_FLOATS) else asked
 
 
 def attributes(draw: DrawFn) -> dict[str, Any]:
     dtype = draw(dtypes(ANY))
     layout = "tile" if dtype in BLOCK_FLOATS else draw(layouts())
-    return {"dtype": f"ttnn.{dtype}", "layout": LAYOUT_CONSTANTS[layout], "device": DEVICE}
+    return {"dtype": Constant.of(dtype), "layout": LAYOUT_CONSTANTS[layout], "device": DEVICE}
 
 
 def of_a_shape(draw: DrawFn) -> Any:
@@ -34,27 +33,27 @@ def of_a_shape(draw: DrawFn) -> Any:
 
 def with_a_value(draw: DrawFn) -> Any:
     shape, given = of_a_shape(draw)
-    return shape, draw(scalars(given["dtype"][5:])), given
+    return shape, draw(scalars(given["dtype"].name)), given
 
 
-def misshapen(call: Bound) -> bool:
+def misshapen(call: BoundCall) -> bool:
     sizes = (1, 1, *(call.x.shape if call.inputs else call.args[0]))[-2:]
     if asked_layout(call) == "tile" or call.dtypes & set(BLOCK_FLOATS):
         return any(size % TILE for size in sizes)
     return bool(sizes[1] % 2) and dtype_or_default(call) in ("bfloat16", "uint16", None)
 
 
-def dtype_or_default(call: Bound) -> str | None:
+def dtype_or_default(call: BoundCall) -> str | None:
     return next(iter(call.dtypes), call.x.dtype if call.inputs else None)
 
 
-def place(call: Bound) -> str:
+def place(call: BoundCall) -> str:
     return "dram" if "device" in call.kwargs else "host"
 
 
 SHAPED = [Limit(quote, misshapen) for quote in ("dimension to be multiple of 32", "dimensions to be multiples of 32")]
 made = functools.partial(
-    Op, within=exact, limits=SHAPED, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4
+    declare, within=exact, limits=SHAPED, dtype=dtype_or_default, layout=asked_layout, family="creation", effort=1 / 4
 )
 test_full = made("full", with_a_value, general.filled, memory=place)
 test_moreh_full = made("moreh_full", with_a_value, general.filled, memory=place)
@@ -73,7 +72,7 @@ def a_range(draw: DrawFn) -> Any:
     )
 
 
-def leads_away(call: Bound) -> bool:
+def leads_away(call: BoundCall) -> bool:
     start, end, step = call.args if call.args[1:] else (0, call.args[0], 1)
     return bool((end - start) * step < 0)
 
@@ -84,7 +83,7 @@ test_arange = made("arange", a_range, general.counted, memory=place, limits=[AWA
 
 def a_list(draw: DrawFn) -> Any:
     given, shape = attributes(draw), pick(draw, ((1,), (7,), (2, 3), (1, 33), (17, 2), (2, 1, 3, 4)))
-    numbers = [draw(scalars(given["dtype"][5:])) for _ in range(5)]
+    numbers = [draw(scalars(given["dtype"].name)) for _ in range(5)]
     return [numbers[index % 5] for index in range(math.prod(shape))], shape, given
 
 
@@ -98,17 +97,15 @@ def a_template(draw: DrawFn) -> Any:
 
 def a_template_and_value(draw: DrawFn) -> Any:
     x, given = a_template(draw)
-    return x, draw(scalars(given.get("dtype", f"ttnn.{x.dtype}")[5:])), given
+    return x, draw(scalars(dtype_of(given.get("dtype")) or x.dtype)), given
 
 
-def is_not_tiled(call: Bound) -> bool:
+def is_not_tiled(call: BoundCall) -> bool:
     return "row_major" in (call.x.layout, asked_layout(call))
 
 
 test_full_like = made("full_like", a_template_and_value, lambda x, value, **_: general.filled(x.shape, value))
-test_moreh_full_like = dataclasses.replace(
-    test_full_like, name="moreh_full_like", limits=[Limit("only supports TILE_LAYOUT", is_not_tiled)]
-)
+test_moreh_full_like = test_full_like.but("moreh_full_like", limits=[Limit("only supports TILE_LAYOUT", is_not_tiled)])
 test_ones_like = made("ones_like", a_template, lambda x, **_: torch.ones_like(x))
 test_zeros_like = made("zeros_like", a_template, lambda x, **_: torch.zeros_like(x))
 
@@ -126,7 +123,7 @@ def a_corner(draw: DrawFn) -> Any:
 
 
 CORNER = [Limit("Width count of output", lambda c: c.x.dtype != "bfloat16" or any(n % TILE for n in c.args[2:4]))]
-test_fill_ones_rm = Op("fill_ones_rm", a_corner, corner, exact, limits=CORNER, layout="row_major", effort=1 / 8)
+test_fill_ones_rm = declare("fill_ones_rm", a_corner, corner, exact, limits=CORNER, layout="row_major", effort=1 / 8)
 
 
 @op(corner, within=exact, limits=CORNER, layout="row_major", effort=1 / 8)

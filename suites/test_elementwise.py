@@ -6,7 +6,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, binary, op, unary
-from ttconform.cases import FLOATS, Bound
+from ttconform.cases import FLOATS, BoundCall
 from ttconform.limits import BINARY
 from ttconform.oracles import selected, ulps
 from ttconform.oracles.references import general
@@ -43,7 +43,7 @@ def test_pow(draw: DrawFn) -> Any:
     return x, pick(draw, (2, 3, 1, 0, 5, -1, -2) if x.dtype in FLOATS else (2, 3, 1, 0, 5))
 
 
-def where_dtype(call: Bound) -> str | None:
+def where_dtype(call: BoundCall) -> str | None:
     dtypes = {tensor.dtype for tensor in call.inputs}
     return dtypes.pop() if len(dtypes) == 1 < len(call.inputs) else None
 

@@ -10,7 +10,7 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit, Tensor
-from ttconform.cases import DEVICE, TILE, Bound, Compute
+from ttconform.cases import DEVICE, TILE, BoundCall, Compute
 from ttconform.limits import takes
 from ttconform.oracles import Model, Problem, accumulation, regrouped
 from ttconform.oracles.references import networks
@@ -107,7 +107,7 @@ def pooling(draw: DrawFn) -> Any:
     return flattened(draw, x), *x.shape, *given.values()
 
 
-def pooled_dtype(call: Bound) -> str | None:
+def pooled_dtype(call: BoundCall) -> str | None:
     return "bfloat16" if call.x.dtype != "float32" else None
 
 

@@ -1,14 +1,13 @@
 """Ops that read or write where a tensor of indices says."""
 
-import dataclasses
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import Bound, Shape
-from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.cases import BoundCall, Shape
+from ttconform.cases.arguments import LAYOUT_CONSTANTS, layout_of
 from ttconform.limits import interleaved, takes
 from ttconform.oracles import Model, exact, ulps
 from ttconform.oracles.bounds.indexing import added
@@ -68,7 +67,7 @@ def test_tosa_scatter(draw: DrawFn) -> Any:
     return x, indices(draw, shape, x.shape[1], "row_major"), draw(tensors((*shape, x.shape[2]), like=x))
 
 
-def unlisted_index_fill(call: Bound) -> bool:
+def unlisted_index_fill(call: BoundCall) -> bool:
     return call.args[1] < 0 or call.inputs[1].rank != 1 or isinstance(call.args[3], int) != (call.x.dtype == "int32")
 
 
@@ -97,8 +96,8 @@ def test_indexed_fill(draw: DrawFn) -> Any:
     return index, x, draw(tensors((count, *x.shape[1:]), like=x))
 
 
-def embedded_layout(call: Bound) -> str | None:
-    return next((name for name, constant in LAYOUT_CONSTANTS.items() if call.kwargs.get("layout") == constant), None)
+def embedded_layout(call: BoundCall) -> str | None:
+    return layout_of(call.kwargs.get("layout"))
 
 
 @op(general.embedding, within=exact, dtype=second("dtype"), layout=embedded_layout)
@@ -132,7 +131,7 @@ def test_plus_one(draw: DrawFn) -> Any:
     return x, {"skip_negative_entries": True} if x.dtype == "int32" and chance(draw, 2) else {}
 
 
-test_index_fill_new = dataclasses.replace(test_index_fill, name="index_fill_new", effort=1 / 8)
+test_index_fill_new = test_index_fill.but("index_fill_new", effort=1 / 8)
 
 
 @op(

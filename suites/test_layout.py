@@ -5,8 +5,8 @@ from typing import Any
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, Bound
-from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.cases import BLOCK_FLOATS, FLOATS, TILE, BoundCall
+from ttconform.cases.arguments import LAYOUT_CONSTANTS, dtype_of
 from ttconform.limits import takes
 from ttconform.oracles import Model, exact, selected
 from ttconform.oracles.bounds.indexing import filled
@@ -24,7 +24,7 @@ def must_be(layout: str) -> Limit:
 BFLOAT16 = takes("and have BFLOAT16 data type", dtypes=["bfloat16"])
 
 
-def asked_layout(call: Bound) -> str:
+def asked_layout(call: BoundCall) -> str:
     return "tile" if call.get(1, "layout") == LAYOUT_CONSTANTS["tile"] else "row_major"
 
 
@@ -41,8 +41,8 @@ def test_to_layout(draw: DrawFn) -> Any:
     return x, LAYOUT_CONSTANTS[layout], {"dtype": f"ttnn.{draw(dtypes(FLOATS))}"} if cast else {}
 
 
-def cast_dtype(call: Bound) -> str:
-    return str(call.args[-1])[5:]
+def cast_dtype(call: BoundCall) -> str:
+    return dtype_of(call.args[-1]) or ""
 
 
 @op(

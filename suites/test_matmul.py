@@ -8,7 +8,7 @@ from typing import Any
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Bound, Compute, Config
+from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, BoundCall, Compute, Config
 from ttconform.cases.dtypes import tiles
 from ttconform.oracles import Model, Problem, accumulation
 from ttconform.oracles.bounds.errors import Error
@@ -33,7 +33,7 @@ def default_config(problem: Problem) -> Compute:
 product = functools.partial(accumulation, inner_size, default=default_config, factors={0: -2, 1: -1})
 
 
-def unlike_batches(call: Bound) -> bool:
+def unlike_batches(call: BoundCall) -> bool:
     a, b = (tensor.shape[:-2] for tensor in call.inputs[:2])
     return (
         a != b
@@ -97,13 +97,12 @@ def with_bias(draw: DrawFn) -> Any:
     return a, b, kwargs | {"bias": draw(tensors((1,) * min(a.rank - 1, pick(draw, (1, 0))) + (columns,), like=b))}
 
 
-def batched_bias(call: Bound) -> bool:
+def batched_bias(call: BoundCall) -> bool:
     return unlike_batches(call) or ("bias" in call.kwargs and math.prod(call.kwargs["bias"].shape[:-1]) != 1)
 
 
-test_linear = dataclasses.replace(
-    test_matmul,
-    name="linear",
+test_linear = test_matmul.but(
+    "linear",
     draw=with_bias,
     reference=networks.linear,
     within=transposing(product(passes=lambda p: 1 + ("bias" in p.kwargs))),
@@ -145,9 +144,14 @@ def one_row_of_cores(a: Tensor, b: Tensor) -> Config:
     return Config("MatmulMultiCoreReuseMultiCast1DProgramConfig", (), cores | blocks | fields)
 
 
-def fits_a_row_of_cores(call: Bound) -> bool:
+def fits_a_row_of_cores(call: BoundCall) -> bool:
     """its program config has to be the one that gives each core of a row one column of tiles"""
     return bool(call.kwargs["program_config"] == one_row_of_cores(*call.inputs[:2]))
+
+
+def fitted_to_a_row_of_cores(call: BoundCall) -> Any:
+    a, b = call.inputs[:2]
+    return *call.args, call.kwargs | ({"program_config": one_row_of_cores(a, b)} if min(a.rank, b.rank) > 1 else {})
 
 
 @op(
@@ -156,6 +160,7 @@ def fits_a_row_of_cores(call: Bound) -> bool:
     within=product(default=lambda problem: Compute("LoFi", problem.dtype == "float32")),
     options=("memory_config", "dtype", "compute_kernel_config"),
     requires=fits_a_row_of_cores,
+    repair=fitted_to_a_row_of_cores,
     sharding=False,
     family="matmul",
     effort=1 / 4,

@@ -5,8 +5,8 @@ from typing import Any
 
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, Op, Tensor, op
-from ttconform.cases import FLOATS, Bound, Grid, Placed, Sharded
+from ttconform import Limit, Tensor, declare, op
+from ttconform.cases import FLOATS, BoundCall, Grid, MemoryConfig, Sharded
 from ttconform.limits import takes
 from ttconform.oracles import exact
 from ttconform.oracles.bounds.indexing import filled
@@ -14,7 +14,7 @@ from ttconform.oracles.references.general import copied, unchanged
 from ttconform.strategies import chance, memories, scalars, shapes, sharded_memories, tensors
 
 COMMON = Grid()  # what every chip has
-copy = functools.partial(Op, reference=unchanged, within=exact, effort=1 / 2)
+copy = functools.partial(declare, reference=unchanged, within=exact, effort=1 / 2)
 
 
 def any_tensor(draw: DrawFn) -> Tensor:
@@ -26,24 +26,24 @@ def sharded(draw: DrawFn) -> Tensor:
     return x.but(memory=draw(sharded_memories(x, COMMON)))
 
 
-def asked(call: Bound) -> Any:
-    return next(leaf.memory for leaf in (*call.args, *call.kwargs.values()) if isinstance(leaf, Placed))
+def asked(call: BoundCall) -> Any:
+    return next(leaf.memory for leaf in (*call.args, *call.kwargs.values()) if isinstance(leaf, MemoryConfig))
 
 
 def to_anywhere(draw: DrawFn) -> Any:
     x = sharded(draw) if chance(draw, 2) else draw(tensors())
     memory: Any = draw(sharded_memories(x, COMMON) if x.volume and chance(draw, 2) else memories())
-    return x, {"memory_config": Placed(memory)}
+    return x, {"memory_config": MemoryConfig(memory)}
 
 
 def to_shards(draw: DrawFn) -> Any:
     x = sharded(draw)
-    return x.but(memory=draw(memories())), Placed(x.memory)
+    return x.but(memory=draw(memories())), MemoryConfig(x.memory)
 
 
 def to_other_shards(draw: DrawFn) -> Any:
     x = sharded(draw)
-    return x, Placed(draw(sharded_memories(x, COMMON)))
+    return x, MemoryConfig(draw(sharded_memories(x, COMMON)))
 
 
 def placed(x: Any, memory_config: object) -> Any:
@@ -71,7 +71,7 @@ test_interleaved_to_sharded = resharding(
 )
 test_sharded_to_interleaved = resharding(
     "sharded_to_interleaved",
-    lambda draw: (sharded(draw), {"memory_config": Placed(draw(memories()))}),
+    lambda draw: (sharded(draw), {"memory_config": MemoryConfig(draw(memories()))}),
     options=(),
     limits=[starts(True, "from sharded")],
 )

@@ -5,8 +5,9 @@ import math
 from typing import Any
 
 from hypothesis.strategies import DrawFn
+from typing_extensions import Unpack
 
-from ttconform import Tensor
+from ttconform import Rules, Tensor
 from ttconform.cases import Compute
 from ttconform.oracles import Problem, composite
 from ttconform.oracles.bounds import norms
@@ -66,7 +67,7 @@ test_moreh_dot = multiplying(
 )
 
 
-def product_backward(name: str, operands: Any, reference: Any, keys: tuple[str, ...], **rules: Any) -> Any:
+def product_backward(name: str, operands: Any, reference: Any, keys: tuple[str, ...], **rules: Unpack[Rules]) -> Any:
     def arguments(draw: DrawFn) -> Any:
         a, b = operands(draw)
         return tiled(draw, (*a.shape[:-1], b.shape[-1])), a, b, outputs(draw, {keys[0]: a.shape, keys[1]: b.shape})
@@ -105,7 +106,12 @@ test_moreh_linear_backward = backward_product(
     outputs=("input_grad", "weight_grad", "bias_grad"),
 )
 test_moreh_dot_backward = moreh_backward(
-    "moreh_dot_backward", dot_backward, training.dot_backward, composite(1), (), outputs=("input_grad", "other_grad")
+    "moreh_dot_backward",
+    dot_backward,
+    training.dot_backward,
+    composite(1),
+    options=(),
+    outputs=("input_grad", "other_grad"),
 )
 
 

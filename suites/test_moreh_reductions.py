@@ -98,7 +98,7 @@ test_moreh_mean_backward = spreading(
     lambda draw: reduction_backward(draw, "input_grad"),
     training.mean_backward,
     normalising(lambda _: 1, passes=2),
-    ["compute_kernel_config"],
+    options=["compute_kernel_config"],
     outputs=["input_grad"],
 )
 test_moreh_norm_backward = spreading(
@@ -126,7 +126,7 @@ def softmax(name: str, reference: Any, sign: int = 1, *, logarithm: bool = False
 
     within = norms.softmax(rows, default, factor=lambda _: sign, logarithm=logarithm)
     logits = functools.partial(along, low=-16, high=16)
-    return moreh(name, logits, reference, within, (*CONFIGURABLE, "output_tensor"), family="moreh_softmax")
+    return moreh(name, logits, reference, within, options=(*CONFIGURABLE, "output_tensor"), family="moreh_softmax")
 
 
 def softmax_backward(name: str, reference: Any, low: float) -> Any:

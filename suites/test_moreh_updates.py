@@ -37,7 +37,7 @@ def adaptive_descent(draw: DrawFn) -> Any:
     return param, tiled(draw, param.shape), *moments, given | {"step": pick(draw, (1, 2, 7))}
 
 
-test_moreh_sgd = moreh("moreh_sgd", descent, training.sgd, formula(lambda _: 1, 5), ["compute_kernel_config"])
+test_moreh_sgd = moreh("moreh_sgd", descent, training.sgd, formula(lambda _: 1, 5), options=["compute_kernel_config"])
 adam = functools.partial(moreh, draw=adaptive_descent, within=formula(lambda _: 1, 10), family="moreh_adam")
 test_moreh_adam = adam("moreh_adam", reference=training.adam)
 test_moreh_adamw = adam("moreh_adamw", reference=training.adamw)
@@ -62,7 +62,7 @@ test_moreh_clip_grad_norm = moreh(
     gradients,
     training.clip_grad_norm,
     Model(clipping_error),
-    ["compute_kernel_config"],
+    options=["compute_kernel_config"],
     updates=True,
 )
 test_moreh_abs_pow = moreh(
@@ -70,7 +70,7 @@ test_moreh_abs_pow = moreh(
     lambda draw: (tiled(draw), pick(draw, (2.0, 3.0, 1.0, 0.5, 2.5))),
     lambda x, p: x.double().abs() ** p,
     composite(8),
-    (*CONFIGURABLE, "output"),
+    options=(*CONFIGURABLE, "output"),
 )
 
 
@@ -85,7 +85,7 @@ test_moreh_arange = moreh(
     steps,
     training.arange,
     ulps(1),
-    PLACED,
+    options=PLACED,
     limits=[Limit("a range leads toward its end", lambda c: (c.args[1] - c.args[0]) * c.args[2] < 0, "torch.arange")],
     dtype="bfloat16",
     layout=lambda call: "row_major" if call.kwargs.get("untilize_out") else "tile",
@@ -115,12 +115,12 @@ FORMATS = Limit(
     "bfloat16 or int32", lambda c: c.x.dtype not in ("bfloat16", "int32") or c.inputs[1].dtype != "int32", HELPERS
 )
 INNERMOST = Limit("the last dimension is not indexed", lambda call: call.x.rank - 1 in call.args[2], HELPERS)
-test_moreh_getitem = moreh("moreh_getitem", items, training.getitem, exact, PLACED, limits=[FORMATS, INNERMOST])
+test_moreh_getitem = moreh("moreh_getitem", items, training.getitem, exact, options=PLACED, limits=[FORMATS, INNERMOST])
 test_moreh_fold = moreh(
     "moreh_fold",
     patches,
     training.fold,
     summing(lambda _: 32, passes=lambda p: math.prod(p.kwargs["kernel_size"])),
-    PLACED,
+    options=PLACED,
     limits=[Limit("row-major", not_in_rows, HELPERS)],
 )

@@ -7,7 +7,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, Tensor, op
-from ttconform.cases import TILE, Bound
+from ttconform.cases import TILE, BoundCall
 from ttconform.limits import interleaved
 from ttconform.oracles import Model, Problem, exact
 from ttconform.oracles.references import general
@@ -61,7 +61,7 @@ def test_reshape_on_device(draw: DrawFn) -> Any:
     return x, *draw(reshape_targets(x.shape, min_rank=4, max_rank=4, keep_last=True))
 
 
-def slice_out_of_bounds(call: Bound) -> bool:
+def slice_out_of_bounds(call: BoundCall) -> bool:
     spans = zip(call.get(1, "slice_start"), call.get(2, "slice_end"), call.x.shape, strict=True)
     return not all(0 <= start < size and 0 < end <= size for start, end, size in spans)
 
@@ -109,7 +109,7 @@ def test_concat(draw: DrawFn) -> Any:
     return parts, {"dim": dim}
 
 
-def pads_outer_dimension(call: Bound) -> bool:
+def pads_outer_dimension(call: BoundCall) -> bool:
     return call.x.rank > 4 and any(map(any, call.get(1, "padding")[:-3]))
 
 

@@ -1,6 +1,5 @@
 """Softmax and the norms."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, Op, Tensor, op
-from ttconform.cases import TILE, Bound, Compute, Config, Sharded
+from ttconform import Limit, Op, Rules, Tensor, declare, op
+from ttconform.cases import TILE, BoundCall, Compute, Config, Sharded
 from ttconform.cases.dtypes import tiles
 from ttconform.limits import interleaved, takes
 from ttconform.oracles import Model, Problem, composite
@@ -66,13 +65,13 @@ def masking(scale: Callable[[Problem], float | None]) -> Model:
 
 
 fused = masking(lambda problem: problem.call.get(1, "scale"))
-softmax = functools.partial(Op, family="softmax", effort=1 / 4)
-IN_PLACE: dict[str, Any] = {"in_place": True, "options": ["compute_kernel_config"]}
+softmax = functools.partial(declare, family="softmax", effort=1 / 4)
+IN_PLACE: Rules = {"in_place": True, "options": ["compute_kernel_config"]}
 test_softmax_in_place = softmax("softmax_in_place", rows, lambda x: general.softmax(x), softmaxed, **IN_PLACE)
-test_scale_mask_softmax = softmax("scale_mask_softmax", masked_rows, networks.scale_mask_softmax, fused, CONFIGURABLE)
-test_scale_mask_softmax_in_place = dataclasses.replace(
-    test_scale_mask_softmax, name="scale_mask_softmax_in_place", **IN_PLACE
+test_scale_mask_softmax = softmax(
+    "scale_mask_softmax", masked_rows, networks.scale_mask_softmax, fused, options=CONFIGURABLE
 )
+test_scale_mask_softmax_in_place = test_scale_mask_softmax.but("scale_mask_softmax_in_place", **IN_PLACE)
 
 
 def by_shards(shards: Sharded) -> Config:
@@ -83,12 +82,20 @@ def by_shards(shards: Sharded) -> Config:
     )
 
 
-def fits_its_shards(call: Bound) -> bool:
+def fits_its_shards(call: BoundCall) -> bool:
     """it needs a scale, a mask of [1, 1, H, W], shards of whole rows, and the program config of those shards"""
     x, config = call.x, call.kwargs.get("program_config")
     if not isinstance(x.memory, Sharded) or len(call.args) != 3 or config != by_shards(x.memory):
         return False
     return x.memory.shard[1] == x.plane[1] and call.inputs[-1].shape == (1, 1, *x.shape[-2:])
+
+
+def fitted_to_its_shards(call: BoundCall) -> Any:
+    x, *rest = call.args
+    if not isinstance(x.memory, Sharded):
+        return *call.args, call.kwargs
+    rest = [item.but(shape=(1, 1, *x.shape[-2:])) if isinstance(item, Tensor) else item for item in rest]
+    return x, *rest, call.kwargs | {"program_config": by_shards(x.memory)}
 
 
 def sharded_scores(draw: DrawFn) -> Any:
@@ -100,11 +107,11 @@ def sharded_scores(draw: DrawFn) -> Any:
     return x, pick(draw, (0.5, 0.125, 1.0)), mask, {"program_config": by_shards(shards), "numeric_stable": True}
 
 
-test_scale_causal_mask_hw_dims_softmax_in_place = dataclasses.replace(
-    test_scale_mask_softmax_in_place,
-    name="scale_causal_mask_hw_dims_softmax_in_place",
+test_scale_causal_mask_hw_dims_softmax_in_place = test_scale_mask_softmax_in_place.but(
+    "scale_causal_mask_hw_dims_softmax_in_place",
     draw=sharded_scores,
     requires=fits_its_shards,
+    repair=fitted_to_its_shards,
     shards=True,
 )
 
@@ -135,7 +142,7 @@ def padded_width(tensor: Tensor) -> int:
     return width if isinstance(tensor.memory, str) else width + -width % tensor.memory.shard[1]
 
 
-def misshapen_weight(call: Bound) -> bool:
+def misshapen_weight(call: BoundCall) -> bool:
     weights = [call.kwargs[key] for key in ("weight", "bias") if key in call.kwargs]
     return any(w.plane[1] != call.x.plane[1] if w.layout == "tile" else padded_width(w) != TILE for w in weights)
 
@@ -169,18 +176,17 @@ def test_rms_norm(draw: DrawFn) -> Any:
     return x, kwargs
 
 
-def unlike_rows(call: Bound) -> bool:
+def unlike_rows(call: BoundCall) -> bool:
     weights = [call.kwargs[key] for key in ("weight", "bias") if key in call.kwargs]
     return any(w.plane[0] != TILE or w.shape[-1:] != call.x.shape[-1:] for w in weights if w.layout == "tile")
 
 
-test_layer_norm = dataclasses.replace(
-    test_rms_norm,
-    name="layer_norm",
+test_layer_norm = test_rms_norm.but(
+    "layer_norm",
     reference=networks.layer_norm,
     within=norms.norm(by_columns, Compute(approximate=True)),
     limits=[
-        *test_rms_norm.limits,
+        *test_rms_norm.promise.limits,
         Limit("last dim must match input's last dim", unlike_rows),
         Limit("must have identical shard spec", lambda call: call.is_sharded and len(set(call.memories)) > 1),
     ],
@@ -194,7 +200,7 @@ def by_groups(problem: Problem) -> tuple[Rows, Affine]:
     return Rows(groups, [1, 2, 4], steps=steps), Affine(problem.kwargs.get("epsilon", 1e-12))
 
 
-def outside_tiles(call: Bound) -> bool:
+def outside_tiles(call: BoundCall) -> bool:
     interleaved_rows = call.x.layout != "tile" and not call.is_sharded
     *_, pixels, channels = call.x.shape
     ragged = channels % TILE or (pixels % TILE and call.x.layout != "tile")
@@ -226,7 +232,7 @@ def by_channels(problem: Problem) -> tuple[Rows, Affine]:
 trained = norms.norm(by_channels, Compute(approximate=True))
 
 
-def not_by_channel(call: Bound) -> bool:
+def not_by_channel(call: BoundCall) -> bool:
     return call.x.rank != 4 or any(t.shape != (1, call.x.shape[1], 1, 1) for t in call.inputs[1:])
 
 
@@ -249,7 +255,7 @@ def test_batch_norm(draw: DrawFn) -> Any:
 
 
 def normalize(name: str, axes: list[int]) -> Op:
-    return Op(
+    return declare(
         name,
         lambda draw: draw(tensors(shapes(min_rank=4, max_rank=4, min_size=2), dtypes=EXACT_FLOATS, layout="tile")),
         lambda x: networks.standardised(x, axes, 0),

@@ -8,8 +8,9 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform.cases import FLOATS
-from ttconform.oracles import Model, Problem, ulps
+from ttconform.oracles import Model, Problem
 from ttconform.strategies import pick, tensors
+from ttconform.vocabulary import rounded
 
 op = functools.partial(ttconform.op, family="binary", effort=1 / 4)
 
@@ -45,6 +46,6 @@ def test_requantize(draw: DrawFn) -> Any:
     return draw(tensors(dtypes=["int32"], layout="tile", low=-16, high=16)), *affine(draw), *affine(draw)
 
 
-@op(lambda x, scale, zero_point: (x.double() - zero_point) * scale, within=ulps(0.5), dtype="bfloat16")
+@op(lambda x, scale, zero_point: (x.double() - zero_point) * scale, within=rounded, dtype="bfloat16")
 def test_dequantize(draw: DrawFn) -> Any:
     return draw(tensors(dtypes=["int32"], layout="tile", low=-128, high=127)), *affine(draw)

@@ -1,13 +1,12 @@
 """Reductions, and the ops that order a dimension."""
 
-import dataclasses
 from typing import Any
 
 import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Limit, op
-from ttconform.cases import Bound, Compute, Tensor
+from ttconform.cases import BoundCall, Compute, Tensor
 from ttconform.limits import SHARDED_REDUCTION, reduced_axes
 from ttconform.oracles import Problem, accumulation, regrouped, selected
 from ttconform.oracles.bounds.formats import ulp
@@ -21,7 +20,7 @@ REDUCIBLE = ("bfloat16", "float32", "bfloat8_b", "int32")
 picked = Model(regrouped.slack, selected.patterns, moves=True)
 
 
-def reduced_layout(call: Bound) -> str | None:
+def reduced_layout(call: BoundCall) -> str | None:
     """The docstring's exception for row-major inputs leaves their result's layout open."""
     return "tile" if call.x.layout == "tile" else None
 
@@ -67,10 +66,10 @@ def test_max(draw: DrawFn) -> Any:
     return reduction(draw)
 
 
-test_min = dataclasses.replace(test_max, name="min", reference=general.smallest, effort=1 / 2)
+test_min = test_max.but("min", reference=general.smallest, effort=1 / 2)
 
 
-def argmax_excluded(call: Bound) -> bool:
+def argmax_excluded(call: BoundCall) -> bool:
     dim, x = call.get(1, "dim"), call.x
     by_rows = x.layout == "row_major" and (dim is None or dim % max(x.rank, 1) == x.rank - 1)
     return (dim is None and not by_rows) or x.dtype not in (

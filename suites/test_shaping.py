@@ -8,7 +8,7 @@ from hypothesis.strategies import DrawFn
 
 import ttconform
 from ttconform import Limit
-from ttconform.cases import TILE, Bound, Sharded
+from ttconform.cases import TILE, BoundCall, Sharded
 from ttconform.oracles import exact
 from ttconform.strategies import broadcast_shapes, chance, cuts, dims, pick, reshape_targets, shapes, tensors
 from ttconform.vocabulary import ANY, EXACT_FLOATS, PLACED
@@ -33,7 +33,7 @@ def test_unsqueeze_to_4D(draw: DrawFn) -> Any:
     return draw(tensors(shapes(max_rank=4)))
 
 
-def is_no_view(call: Bound) -> bool:
+def is_no_view(call: BoundCall) -> bool:
     old, new = ((1, 1, *shape)[-2:] for shape in (call.x.shape, call.args[1]))
     return old[1] != new[1] or (call.x.layout == "tile" and old != new and bool(old[0] % TILE or new[0] % TILE))
 
@@ -44,7 +44,7 @@ def test_view(draw: DrawFn) -> Any:
     return x, draw(reshape_targets(x.shape, min_rank=2, keep_last=True))
 
 
-def is_no_narrow_view(call: Bound) -> bool:
+def is_no_narrow_view(call: BoundCall) -> bool:
     x, dim, start, length = call.x, call.get(1, "dim") % call.x.rank, call.get(2, "start"), call.get(3, "length")
     inside_tiles = x.layout == "tile" and dim >= x.rank - 2 and (start % TILE or length % TILE)
     if length < 1 or inside_tiles or set(x.shape[:dim]) - {1}:

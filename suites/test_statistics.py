@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from hypothesis.strategies import DrawFn
 
-from ttconform import Limit, Op, op
+from ttconform import Limit, declare, op
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Compute, Values
 from ttconform.limits import SHARDED_REDUCTION, interleaved, reduced_axes, takes
 from ttconform.oracles import Model, Problem, accumulation, composite
@@ -27,7 +27,7 @@ def reduction(draw: DrawFn) -> Any:
 
 
 reducing = functools.partial(
-    Op, options=CONFIGURABLE, limits=SHARDED_REDUCTION, layout=None, family="reduction", effort=1 / 2
+    declare, options=CONFIGURABLE, limits=SHARDED_REDUCTION, layout=None, family="reduction", effort=1 / 2
 )
 averaged = accumulation(
     folded,
@@ -79,7 +79,9 @@ def planes(draw: DrawFn) -> Any:
     return draw(tensors(shapes(min_rank=4, max_rank=4, min_size=1), dtypes=["bfloat16"], layout="tile"))
 
 
-by_plane = functools.partial(Op, draw=planes, limits=[takes("Output shape: [N, C, 1, 1]", ranks=[4])], effort=1 / 8)
+by_plane = functools.partial(
+    declare, draw=planes, limits=[takes("Output shape: [N, C, 1, 1]", ranks=[4])], effort=1 / 8
+)
 test_var_hw = by_plane(
     "var_hw",
     reference=lambda x: general.variance(x, (-2, -1), True, False),
@@ -132,7 +134,7 @@ def length(problem: Problem) -> int:
 
 
 scanning = functools.partial(
-    Op, options=("memory_config", "out"), limits=[takes("1, 2, 3, 4, 5", ranks=range(1, 6))], family="scan"
+    declare, options=("memory_config", "out"), limits=[takes("1, 2, 3, 4, 5", ranks=range(1, 6))], family="scan"
 )
 test_cumsum = scanning("cumsum", scan, general.cumsum, accumulation(lambda problem: 16 * length(problem)))
 test_cumprod = scanning("cumprod", lambda draw: scan(draw, **NEAR_ONE), general.cumprod, products, effort=1 / 2)
@@ -164,5 +166,5 @@ def loss_error(problem: Problem) -> torch.Tensor:
 
 
 losses = Model(lambda p: loss_error(p) + 2.0**-7 * p.expected, probes=lambda p: probes.of_losses(p, folded(p)))
-test_l1_loss = Op("l1_loss", prediction, formulas.loss(1), losses, family="binary", effort=1 / 4)
-test_mse_loss = Op("mse_loss", prediction, formulas.loss(2), losses, family="binary", effort=1 / 4)
+test_l1_loss = declare("l1_loss", prediction, formulas.loss(1), losses, family="binary", effort=1 / 4)
+test_mse_loss = declare("mse_loss", prediction, formulas.loss(2), losses, family="binary", effort=1 / 4)

@@ -42,17 +42,18 @@ def ttconform(tmp_path):
     return Shell(tmp_path)
 
 
-def _bench(kind, chip="blackhole"):
-    from ttconform.judge.probe import Bench
+def _probe(kind, chip="blackhole"):
+    from ttconform.judge.devices import Devices
+    from ttconform.judge.probe import Probe
 
-    bench = Bench(choose(kind, chip, download=False))
-    yield bench
-    bench.restart()
+    probe = Probe(Devices(choose(kind, chip, download=False)))
+    yield probe
+    probe.devices.restart(screen=True)
 
 
 @pytest.fixture(scope="session")
 def dry():
-    yield from _bench("dry")
+    yield from _probe("dry")
 
 
 def _simulator(chip):
@@ -62,7 +63,7 @@ def _simulator(chip):
             pytest.skip(f"the simulator is {found}'s")
     except DeviceError as error:
         pytest.skip(f"no simulator of {chip}: {error}")
-    yield from _bench("sim", chip)
+    yield from _probe("sim", chip)
 
 
 @pytest.fixture(scope="session")

@@ -18,5 +18,7 @@ def ideal(case):
     ]
     bound = tolerances(planned.op, call, planned.call, values, [spec.dtype for spec in planned.results])[0].bound
     stored = {name: array.numpy() for name, array in values.items()}
-    changed = {name: results[index].values for name, index in planned.op.written(call).items()}
-    return Outcome([Step(stored, results=results[:1] if planned.op.updates else results, changed=changed)]), bound
+    changed = {name: results[index].values for name, index in planned.op.writes.of(call).items()}
+    return Outcome(
+        [Step(stored, results=results[:1] if planned.op.writes.updates else results, changed=changed)]
+    ), bound

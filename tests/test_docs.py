@@ -6,15 +6,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from places import ROOT
 
 from ttconform import cli
 from ttconform.cases.files import atomic, reading
 from ttconform.config import options
 from ttconform.config.profiles import CASES
 from ttconform.config.settings import SHIPPED
-from ttconform.ops.declaration import declared
+from ttconform.ops.registry import declared
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
 
 

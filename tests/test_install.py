@@ -4,14 +4,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
+from places import ROOT
 
 from ttconform.config.settings import SHIPPED
 from ttconform.devices.toolchain import cache
-
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from ttconform.cases.arguments import LAYOUT_CONSTANTS
 from ttconform.cases.dtypes import FORMATS
-from ttconform.cases.model import LAYOUT_CONSTANTS, OUTPUT_KEYS
+from ttconform.cases.files.words import MEMORIES, BadFile, closest, meant, word
+from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.cases.scope import EXTRAS, USUAL_RANK, Scope
-from ttconform.cases.words import MEMORIES, BadFile, closest, meant, word
 
 ENTRIES = {
     "dtype": tuple(FORMATS),

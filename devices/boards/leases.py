@@ -42,7 +42,13 @@ class Lease:
 
 
 def claim(candidates: Sequence[Board]) -> Lease:
-    """The first that is free."""
+    try:
+        return _first_free(candidates)
+    except Busy as busy:
+        raise Busy(f"no board is free: {busy}") from None
+
+
+def _first_free(candidates: Sequence[Board]) -> Lease:
     for pause in (0, GLIMPSE):
         time.sleep(pause)
         reasons = []
@@ -51,7 +57,7 @@ def claim(candidates: Sequence[Board]) -> Lease:
                 return Lease(board)
             except Busy as busy:
                 reasons.append(str(busy))
-    raise Busy(f"no board is free: {'; '.join(reasons)}")
+    raise Busy("; ".join(reasons))
 
 
 def obstacles(candidates: Sequence[Board]) -> list[str]:
@@ -59,9 +65,9 @@ def obstacles(candidates: Sequence[Board]) -> list[str]:
     reasons = []
     for board in candidates:
         try:
-            claim([board]).release()
+            _first_free([board]).release()
         except Busy as busy:
-            reasons.append(str(busy).partition(": ")[2])
+            reasons.append(str(busy))
     return reasons
 
 

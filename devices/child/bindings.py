@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 import ttnn
 
-from ttconform.cases.model import LAYOUT_CONSTANTS
+from ttconform.cases.arguments import LAYOUT_CONSTANTS
+from ttconform.devices.child.convert import registered
 
 PARAMETER = re.compile(r"[( ](?:(\*),|(\w+): [^=]*?(?:= \\=?(\d+))?(?=, \*|, \w+: |\) ->))")
 
@@ -59,5 +60,5 @@ def _literal(value: Any) -> str:
 
 
 if __name__ == "__main__":
-    found = {op.python_fully_qualified_name[5:]: overloads(op.function) for op in ttnn.query_registered_operations()}
+    found = {name: overloads(op.function) for name, op in registered().items()}
     Path(sys.argv[1]).write_text(json.dumps(found))

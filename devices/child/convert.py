@@ -8,14 +8,12 @@ from typing import Any
 import torch
 import ttnn
 
-from ttconform.cases import DEVICE, FORMATS, Compute, Config, Memory, Placed, Sharded, Tensor
-from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS, is_reference, leaves
+from ttconform.cases import FORMATS, Config, Memory, MemoryConfig, Sharded, Tensor
+from ttconform.cases.arguments import Argument, Constant, OpenDevice, Reference, Value, leaves
 from ttconform.cases.values import widened
 
 LAYOUTS = {"tile": ttnn.TILE_LAYOUT, "row_major": ttnn.ROW_MAJOR_LAYOUT}
 DTYPES = {name: getattr(ttnn, name) for name in FORMATS if hasattr(ttnn, name)}
-CONSTANTS = {f"ttnn.{name}": dtype for name, dtype in DTYPES.items()}
-CONSTANTS |= {constant: LAYOUTS[name] for name, constant in LAYOUT_CONSTANTS.items()}
 
 
 class Lacking(Exception):
@@ -33,16 +31,14 @@ def lookup(name: str) -> Any:
         raise Lacking(f"this ttnn has no ttnn.{name}") from None
 
 
+def registered() -> dict[str, Any]:
+    ops = ttnn.query_registered_operations(include_experimental=True)
+    return {op.python_fully_qualified_name.removeprefix("ttnn."): op for op in ops}
+
+
+@functools.lru_cache(maxsize=1024)
 def memory_config(memory: Memory) -> Any:
-    if isinstance(memory, str):
-        return ttnn.L1_MEMORY_CONFIG if memory == "l1" else ttnn.DRAM_MEMORY_CONFIG
-    corner = ttnn.CoreCoord(memory.grid[0] - 1, memory.grid[1] - 1)
-    cores = ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), corner)])
-    return ttnn.MemoryConfig(
-        getattr(ttnn.TensorMemoryLayout, f"{memory.sharded.upper()}_SHARDED"),
-        getattr(ttnn.BufferType, memory.buffer.upper()),
-        ttnn.ShardSpec(cores, list(memory.shard), getattr(ttnn.ShardOrientation, memory.orientation.upper())),
-    )
+    return argument(MemoryConfig(memory), {}, None)
 
 
 def to_host(tensor: Tensor, values: torch.Tensor) -> Any:
@@ -53,38 +49,29 @@ def to_host(tensor: Tensor, values: torch.Tensor) -> Any:
     return ttnn.from_torch(values, dtype=lookup(tensor.dtype), layout=LAYOUTS[tensor.layout], **padding, **shards)
 
 
-def argument(value: Any, live: dict[str, Any], device: Any) -> Any:
-    if isinstance(value, tuple):
-        return [argument(item, live, device) for item in value]
-    if isinstance(value, dict):
-        return ttnn.complex_tensor(*argument(value[COMPLEX], live, device))
-    if isinstance(value, Placed):
-        return memory_config(value.memory)
-    if isinstance(value, Config):
-        kwargs = {key: argument(item, live, device) for key, item in value.kwargs.items()}
-        try:
-            return lookup(value.config)(*argument(value.args, live, device), **kwargs)
-        except TypeError as error:
-            takes = " or ".join(re.findall(r"\d\. __init__\(self,? ?(.*)\) -> ", str(error))[:3])
-            raise Unmade(
-                f"ttnn.{value.config} does not take these arguments" + f", but {takes}" * bool(takes)
-            ) from None
-    if isinstance(value, Compute):
-        return ttnn.WormholeComputeKernelConfig(
-            math_fidelity=getattr(ttnn.MathFidelity, value.fidelity),
-            math_approx_mode=value.approximate,
-            fp32_dest_acc_en=value.fp32,
-        )
-    if not isinstance(value, str):
-        return value
-    if is_reference(value):
-        return live[value[1:]]
-    if value.startswith("ttnn.") and value not in CONSTANTS:
-        member = lookup(value[5:])
-        if not isinstance(member, enum.Enum):
-            raise Lacking(f"{value} is not a constant")
-        return member
-    return device if value == DEVICE else CONSTANTS.get(value, value)
+def argument(value: Value, live: dict[str, Any], device: Any) -> Any:
+    match value:
+        case tuple():
+            return [argument(item, live, device) for item in value]
+        case Reference():
+            return live[value.name]
+        case OpenDevice():
+            return device
+        case Constant():
+            if not isinstance(found := lookup(value.name), enum.Enum | ttnn.DataType | ttnn.MemoryConfig):
+                raise Lacking(f"{value} is not a constant")
+            return found
+        case Config():
+            kwargs = {key: argument(item, live, device) for key, item in value.kwargs.items()}
+            try:
+                return lookup(value.config)(*argument(value.args, live, device), **kwargs)
+            except TypeError as error:
+                takes = " or ".join(re.findall(r"\d\. __init__\(self,? ?(.*)\) -> ", str(error))[:3])
+                hint = f", but {takes}" * bool(takes)
+                raise Unmade(f"ttnn.{value.config} does not take these arguments{hint}") from None
+        case Argument():
+            return argument(value.for_ttnn(), live, device)
+    return value
 
 
 def results(returned: Any) -> list[Any]:

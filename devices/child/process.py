@@ -46,10 +46,10 @@ class Process:
         with contextlib.suppress(ConnectionError):  # `receive` tells of the death
             self._pipe.send(request)
 
-    def receive(self, patience: float) -> Any:
+    def receive(self, timeout: float) -> Any:
         if not self._pipe.poll(TICK):
             with contextlib.suppress(psutil.Error, ProcessLookupError):
-                self._wait(patience)
+                self._wait(timeout)
         try:
             return self._pipe.recv()
         except (EOFError, OSError):
@@ -80,8 +80,8 @@ class Process:
         self._pipe.close()
         return code
 
-    def _wait(self, patience: float) -> None:
-        """Patience runs while the child computes or sleeps, not while it compiles or waits for a busy machine."""
+    def _wait(self, timeout: float) -> None:
+        """The timeout runs while the child computes or sleeps, not while it compiles or waits for a busy machine."""
         child = psutil.Process(self.pid)
         used, deadline = sum(child.cpu_times()[:2]), time.monotonic() + LONGEST_WAIT
         while not self._pipe.poll(TICK):
@@ -93,6 +93,6 @@ class Process:
                 raise Overgrown
             if not child.children():
                 asleep = used == before and child.status() == psutil.STATUS_SLEEPING
-                patience -= TICK / 4 if asleep else min(used - before, TICK)
-            if patience < 0 or time.monotonic() > deadline:
+                timeout -= TICK / 4 if asleep else min(used - before, TICK)
+            if timeout < 0 or time.monotonic() > deadline:
                 raise Silent

@@ -14,11 +14,25 @@ from typing import Any
 import numpy as np
 import ttnn
 
-from ttconform.cases import Call, Case, Facts, Grid, Memory, Placed, Result, Step, Stop, Tensor, Verdict
-from ttconform.cases.model import leaves
+from ttconform.cases import (
+    Call,
+    Case,
+    Check,
+    Facts,
+    Grid,
+    Memory,
+    MemoryConfig,
+    Result,
+    Stage,
+    Step,
+    Stop,
+    Tensor,
+    Trouble,
+    Verdict,
+)
 from ttconform.cases.outcome import OVERHANG
 from ttconform.cases.values import materialise
-from ttconform.devices.child import convert, guards, screen, stops
+from ttconform.devices.child import convert, guards, routes, stops
 
 WATCHED = 8  # the latest tensors that are checked for damage, besides a call's own
 
@@ -28,7 +42,7 @@ def serve(pipe: Connection) -> None:
     try:
         device = ttnn.open_device(device_id=0, l1_small_size=l1_small)
     except Exception as error:
-        pipe.send(stops.from_exception("open", type(error).__name__, str(error)))
+        pipe.send(stops.from_exception(type(error).__name__, str(error)))
         return
     _drop_stray_locks()
     size = device.compute_with_storage_grid_size()
@@ -46,7 +60,7 @@ def serve(pipe: Connection) -> None:
             device.clear_program_cache()
         run = Run(case, device, grid, mode, pipe.send)
         whole = functools.partial(run.all, predicted)
-        stop, route = screen.captured(whole) if mode == "screen" else (whole(), ())
+        stop, route = routes.captured(whole) if mode == "screen" else (whole(), ())
         pipe.send((stop, route + (OVERHANG,) * run.overhangs))
 
 
@@ -58,7 +72,7 @@ def _drop_stray_locks() -> None:
 
 
 def _facts(device: Any, grid: Grid) -> Facts:
-    docs = {op.python_fully_qualified_name[5:]: op.__doc__ or "" for op in ttnn.query_registered_operations()}
+    docs = {name: op.__doc__ or "" for name, op in convert.registered().items()}
     spaces = {"": ttnn} | {f"{name}.": value for name, value in vars(ttnn).items() if _is_submodule(value)}
     enums = {
         prefix + name: tuple(kind.__members__)
@@ -80,7 +94,7 @@ class Run:
         self.case, self.device, self.grid, self.mode, self.tell = case, device, grid, mode, tell
         self.live: dict[str, Any] = {}
         self.known: dict[str, Any] = {}  # the values of those tensors whose values can be known
-        self.stage = ""
+        self.stage = Stage()
         self.overhangs = self.in_op = False
 
     def all(self, predicted: Sequence[Sequence[Tensor]]) -> Stop | None:
@@ -88,12 +102,13 @@ class Run:
             for call, results in zip(self.case.calls, predicted, strict=False):
                 self.tell(self._step(call, results))
         except convert.Lacking as error:
-            return Stop(Verdict.UNSUPPORTED, self.stage, "", str(error), by_op=False)
+            return Stop(Verdict.UNSUPPORTED, "", str(error), stage=self.stage, by_op=False)
         except convert.Unmade as error:
-            return Stop(Verdict.UNCHECKED, self.stage, "", str(error), by_op=False)
+            return Stop(Verdict.UNCHECKED, "", str(error), stage=self.stage, by_op=False)
         except Exception as error:
-            stop = stops.from_exception(self.stage, type(error).__name__, str(error))
-            stop.by_op = self.in_op and isinstance(error, stops.REFUSALS) and not stops.UNBOUND.search(stop.condition)
+            stop = stops.from_exception(type(error).__name__, str(error))
+            stop.stage = self.stage
+            stop.by_op = self.in_op and isinstance(error, stops.REFUSALS) and stop.trouble is not Trouble.UNBOUND
             return stop
         finally:
             # Or a kernel that is still queued would fail the next case.
@@ -101,7 +116,7 @@ class Run:
             self.live.clear()
         return None
 
-    def _enter(self, stage: str) -> None:
+    def _enter(self, stage: Stage) -> None:
         self.stage, self.in_op = stage, False
         self.tell(stage)
 
@@ -113,12 +128,12 @@ class Run:
         step = Step()
         for name in call.names:
             if name not in self.live:
-                self._enter(f"upload {name}")
+                self._enter(Stage(Check.UPLOAD, name))
                 self._upload(name, self.case.tensors[name], step)
-        self._enter("call")
+        self._enter(Stage(Check.CALL))
         function = convert.lookup(call.op)
-        for leaf in leaves((call.args, call.kwargs)):
-            if isinstance(leaf, Placed):
+        for leaf in call.leaves:
+            if isinstance(leaf, MemoryConfig):
                 self._check_grid(leaf.memory, "its memory config")
         args = convert.argument(call.args, self.live, self.device)
         kwargs = {key: convert.argument(value, self.live, self.device) for key, value in call.kwargs.items()}
@@ -127,7 +142,7 @@ class Run:
         returned = function(*args, **kwargs)
         self._synchronise()
 
-        self._enter("read back")
+        self._enter(Stage(Check.READ_BACK))
         tensors = convert.results(returned)
         on_host = all(name in self.known for name in call.names)
         for tensor in tensors:
@@ -155,7 +170,7 @@ class Run:
     def _upload(self, name: str, tensor: Tensor, step: Step) -> None:
         self._check_grid(tensor.memory, name)
         if self.mode == "screen" and tensor.on_device:
-            self.live[name] = screen.allocate(tensor, self.device)
+            self.live[name] = routes.allocate(tensor, self.device)
             return
         values = materialise(tensor)
         made = values if tensor.memory == "torch" else convert.to_host(tensor, values)

@@ -3,7 +3,7 @@
 import re
 import signal
 
-from ttconform.cases import Stop, Verdict
+from ttconform.cases import Stop, Trouble, Verdict
 
 NO_MEMORY = re.compile(
     r"Out of Memory|beyond max L1 size|clash with L1 buffers|bad_alloc|MemoryError|can't allocate memory"
@@ -14,7 +14,6 @@ MACHINE = re.compile(
 )
 BUILD_FAILED = re.compile(r"build failed|Failed to generate binaries|(compile|link) failure")
 DAMAGED_BINARY = re.compile(r"tt_elffile|\.elf: ")
-UNBOUND = re.compile(r"^TypeError: |bad_cast")  # in a condition: the arguments did not fit the binding
 # With these an op turns a call down. Any other exception is one of Python over how it was called.
 REFUSALS = (RuntimeError, ValueError, LookupError, AssertionError, ArithmeticError)
 SIMULATOR_STOP = re.compile(r"ERROR: (\w+): (.*)")
@@ -23,15 +22,15 @@ BLAMES_MACHINE = ("SystemError", "ConfigurationError")
 BUILD, DAMAGED = "a kernel does not compile", "the kernel cache is damaged"
 
 
-def from_exception(stage: str, kind: str, text: str) -> Stop:
+def from_exception(kind: str, text: str) -> Stop:
     text = text.partition("\nbacktrace:")[0].strip()
     if MACHINE.search(text):
-        return Stop(Verdict.DEVICE_ERROR, stage, "", _line(text, MACHINE))
+        return Stop(Verdict.DEVICE_ERROR, "", _line(text, MACHINE))
     if BUILD_FAILED.search(text):
         reason = _line(text, re.compile("error[: ]|overflow")).rpartition("error: ")[2]
-        return Stop(Verdict.REFUSED, stage, f"{BUILD}: {general(reason)}", f"{BUILD}: {reason}")
+        return Stop(Verdict.REFUSED, f"{BUILD}: {general(reason)}", f"{BUILD}: {reason}", Trouble.BUILD)
     if DAMAGED_BINARY.search(text):
-        return Stop(Verdict.DEVICE_ERROR, stage, DAMAGED, f"{DAMAGED}: {_tidy(text)}")
+        return Stop(Verdict.DEVICE_ERROR, DAMAGED, f"{DAMAGED}: {_tidy(text)}", Trouble.DAMAGED_CACHE)
     if "incompatible function arguments" in text:
         text = "incompatible function arguments"
     verdict = Verdict.NO_MEMORY if NO_MEMORY.search(kind + text) else Verdict.REFUSED
@@ -40,27 +39,28 @@ def from_exception(stage: str, kind: str, text: str) -> Stop:
         # A bare throw has no condition of its own, so the start of its message has to tell it apart.
         told = condition if macro != "TT_THROW" and condition != "false" else info.strip().partition("\n")[0]
         where = f"{macro} in {path.rpartition('/')[2]}: {condition}"
-        return Stop(verdict, stage, general(told), _tidy(f"{where}: {info}" if info else where))
-    return Stop(verdict, stage, general(f"{kind}: {text}"), _tidy(f"{kind}: {text}"))
+        return Stop(verdict, general(told), _tidy(f"{where}: {info}" if info else where))
+    trouble = Trouble.UNBOUND if kind == "TypeError" or "bad_cast" in text else None
+    return Stop(verdict, general(f"{kind}: {text}"), _tidy(f"{kind}: {text}"), trouble)
 
 
-def from_death(stage: str, code: int | None, log: str) -> Stop:
+def from_death(code: int | None, log: str) -> Stop:
     if found := SIMULATOR_STOP.search(log):
         category = found[1]
         verdict = Verdict.UNDEFINED if category in BLAMES_SOFTWARE else Verdict.NOT_SIMULATED
         told = f"{category}: {found[2].strip()}"
-        return Stop(Verdict.DEVICE_ERROR if category in BLAMES_MACHINE else verdict, stage, general(told), told)
+        return Stop(Verdict.DEVICE_ERROR if category in BLAMES_MACHINE else verdict, general(told), told)
     if MACHINE.search(log):
-        return Stop(Verdict.DEVICE_ERROR, stage, "", _line(log, MACHINE))
+        return Stop(Verdict.DEVICE_ERROR, "", _line(log, MACHINE))
     how = signal.Signals(-code).name if code and code < 0 else f"exit code {code}"
     if code is None or how in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGXFSZ"):
-        return Stop(Verdict.DEVICE_ERROR, stage, "killed", f"the process was ended from outside ({how})")
+        return Stop(Verdict.DEVICE_ERROR, "killed", f"the process was ended from outside ({how})", Trouble.KILLED)
     last = _tidy(
         " ".join(line for line in log.splitlines() if re.search(r"what\(\)|Error|corrupt|free\(\)|malloc", line))
     )
     # Damaged memory ends a process by one signal or another, as the heap happens to lie.
     condition = "memory fault" if how in ("SIGSEGV", "SIGBUS", "SIGABRT") else how
-    return Stop(Verdict.CRASH, stage, condition, f"the process died of {how}" + (f": {last}" if last else ""))
+    return Stop(Verdict.CRASH, condition, f"the process died of {how}" + (f": {last}" if last else ""))
 
 
 def general(text: str) -> str:

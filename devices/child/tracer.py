@@ -19,12 +19,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 LOG = "TTCONFORM_TRACE_LOG"
+KINDS = "TTCONFORM_TRACE_KINDS"  # JSON: for a class of ttnn, its key in a file, its fields, and the flags that lack one
 METHODS = ("reshape", "pad", "unpad", "pad_to_tile", "unpad_from_tile", "to", "cpu", "to_torch")  # no ops, but work
 QUEUE = ("queue_id", "cq_id")
 
 
 class Inexpressible(Exception):
     """What a call has that a case file cannot hold."""
+
+
+def _kinds() -> Any:
+    return json.loads(os.environ[KINDS])
 
 
 class Describer:
@@ -62,13 +67,12 @@ class Describer:
             return self._device(value)
         if isinstance(value, self.ttnn.MemoryConfig):
             return {"memory": self._memory(value)}
-        if not hasattr(value, "fp32_dest_acc_en"):
-            raise Inexpressible(f"an argument of type {type(value).__name__}")
-        for flag in ("packer_l1_acc", "dst_full_sync_en"):
-            if getattr(value, flag, False):
-                raise Inexpressible(f"a compute config with {flag}")
-        fields = value.math_fidelity.name, value.fp32_dest_acc_en, value.math_approx_mode
-        return {"compute": {"fidelity": fields[0], "fp32": fields[1], "approximate": fields[2]}}
+        for name, (key, fields, unheld) in _kinds().items():
+            if isinstance(value, getattr(self.ttnn, name, ())):
+                if flag := next((flag for flag in unheld if getattr(value, flag, False)), None):
+                    raise Inexpressible(f"a {key} config with {flag}")
+                return {key: {field: self.argument(getattr(value, field)) for field in fields}}
+        raise Inexpressible(f"an argument of type {type(value).__name__}")
 
     def _device(self, device: Any) -> str:
         if device.get_num_devices() != 1:

@@ -8,8 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ttconform.devices.errors import DeviceError
-from ttconform.devices.target import Target
-from ttconform.devices.toolchain import cache, downloads, headers, installed
+from ttconform.devices.toolchain import cache, downloads, installed
 
 PROGRAM = "compiler/bin/riscv-tt-elf-g++"
 SYSTEM = Path("/opt/tenstorrent/sfpi")
@@ -46,19 +45,6 @@ def find(*, download: bool) -> Path:
             return own
         raise DeviceError(f"the SFPI {wanted} compiler is not in {cached}: {error}") from None
     return cached
-
-
-def target(kind: str, chip: str, environment: dict[str, str], notes: tuple[str, ...], *, download: bool) -> Target:
-    """A real device, completed with a compiler and a kernel cache."""
-    sfpi, wanted = find(download=download), installed.sfpi_release()["version"]
-    found = version_of(sfpi)
-    if found is None:
-        raise DeviceError(f"{sfpi / PROGRAM} does not run; delete {sfpi} to get a new copy")
-    if found != wanted:
-        notes += (f"SFPI {found} stands in for {wanted}, so a kernel that does not compile is not held against ttnn",)
-    root = cache.runtime_root(headers.fronted(sfpi, PROGRAM))
-    paths = {"TT_METAL_RUNTIME_ROOT": root, "TT_METAL_CACHE": cache.kernels(kind, chip, Path(root))}
-    return Target(kind, chip, environment | paths, notes, matched=found == wanted)
 
 
 def _download(destination: Path) -> None:

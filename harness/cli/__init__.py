@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(importlib.import_module("importlib.metadata").version("ttconform"))
         return 0
 
-    from ttconform.cases.files.reading import BadFile
+    from ttconform.cases.files.words import BadFile
     from ttconform.devices import DeviceError
 
     module = importlib.import_module(f"ttconform.cli.{argv[0]}")
@@ -71,12 +71,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _declare(path: str) -> None:
-    from ttconform.cases.files.reading import BadFile
+    from ttconform.cases.files.words import BadFile
+    from ttconform.ops.registry import register
 
     try:
-        runpy.run_path(path)
+        values = list(runpy.run_path(path).values())
     except Exception as error:
         raise BadFile(f"--tt-import {path}: {type(error).__name__}: {error}") from None
+    register([*values, *(item for value in values if isinstance(value, type) for item in vars(value).values())])
 
 
 def complain(problem: object) -> None:

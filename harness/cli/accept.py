@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ttconform import cli
-from ttconform.cases import Accepted, CaseFile, Scope, Seen
+from ttconform.cases import CaseFile, Known, Scope, Seen, Where
 from ttconform.cases.files import atomic, reading, writing
-from ttconform.cli.common import open_bench
+from ttconform.cli.common import open_probe
 from ttconform.config import options
 from ttconform.reports.text import wording
 
@@ -32,9 +32,9 @@ def main(given: argparse.Namespace) -> int:
             cli.complain(f"{path}: {changed}")
             code = cli.FAULT
             continue
-        assert changed.seen and changed.accepted
+        assert changed.seen and changed.known
         atomic.write(path.resolve(), writing.with_history(text, changed))
-        fixed_in = changed.accepted.fixed_in
+        fixed_in = changed.known.fixed_in
         print(f"{path}: {f'fixed in ttnn {fixed_in}' if fixed_in else 'known'}; {wording.title(changed.seen.symptom)}")
     return code
 
@@ -44,40 +44,37 @@ class Acceptor:
 
     def __init__(self, given: argparse.Namespace) -> None:
         self.reason: str | None = given.reason
-        self.bench = functools.cache(lambda: open_bench(given))
+        self.probe = functools.cache(lambda: open_probe(given))
 
     def known(self, path: Path, record: CaseFile) -> CaseFile | str:
-        seen = record.seen if record.seen and (record.seen.scope or record.accepted) else self._replayed(path)
+        seen = record.seen if record.seen and (record.seen.scope or record.known) else self._replayed(path)
         if isinstance(seen, str):
             return seen
-        accepted = record.accepted or Accepted(seen.scope or Scope())
-        return replace(
-            record, seen=seen, accepted=replace(accepted, reason=self.reason or accepted.reason, fixed_in=None)
-        )
+        known = record.known or Known(seen.scope or Scope())
+        return replace(record, seen=seen, known=replace(known, reason=self.reason or known.reason, fixed_in=None))
 
     def fixed(self, path: Path) -> CaseFile | str:
-        bench = self.bench()
-        from ttconform.faults.known import File
+        probe = self.probe()
+        from ttconform.faults.files import File
 
-        file = File.read(path).checked(bench)
+        file = File.read(path).checked(probe)
         if not file.record.seen:
             return "it records no fault"
-        judgement = bench.alone(file.record.case)
-        if not file.is_fixed(judgement, bench.stack):
-            return f"not shown as fixed: seen on {file.record.seen.stack}; {judgement.verdict} on {bench.stack}"
-        accepted = file.record.accepted or Accepted(file.record.seen.scope or Scope())
-        return replace(
-            file.record, accepted=replace(accepted, reason=self.reason or accepted.reason, fixed_in=bench.stack.ttnn)
-        )
+        judgement = probe(file.record.case, Where.NEW_PROCESS)
+        if not file.is_fixed(judgement, probe.stack):
+            return f"not shown as fixed: seen on {file.record.seen.stack}; {judgement.verdict} on {probe.stack}"
+        known = file.record.known or Known(file.record.seen.scope or Scope())
+        return replace(file.record, known=replace(known, reason=self.reason or known.reason, fixed_in=probe.stack.ttnn))
 
     def _replayed(self, path: Path) -> Seen | str:
         """A file that a person wrote does not yet say what goes wrong."""
-        bench = self.bench()
-        from ttconform.faults.known import File
-        from ttconform.shrink.diagnosis import diagnosed
+        probe = self.probe()
+        from ttconform.faults.evidence import diagnosed
+        from ttconform.faults.files import File
+        from ttconform.shrink.descent import as_found
 
-        case = File.read(path).checked(bench).record.case
-        judgement = bench.alone(case)
+        case = File.read(path).checked(probe).record.case
+        judgement = probe(case, Where.NEW_PROCESS)
         if not judgement.verdict.is_fault:
-            return f"there is no fault to accept: it is {judgement.verdict} on {bench.stack}"
-        return diagnosed(case, judgement, bench, shrink=False)[1]
+            return f"there is no fault to accept: it is {judgement.verdict} on {probe.stack}"
+        return diagnosed(probe, as_found(probe, case, judgement))

@@ -10,18 +10,19 @@ from ttconform.devices import Device, DeviceError, choose
 from ttconform.devices.child import spawner
 
 if TYPE_CHECKING:
-    from ttconform.judge.probe import Bench
+    from ttconform.judge.probe import Probe
 
 
-def open_bench(given: argparse.Namespace) -> "Bench":
+def open_probe(given: argparse.Namespace) -> "Probe":
     spawner.shared()  # ttnn loads over there while torch loads here
     target = choose(options.value(given, "device"), options.value(given, "chip"))
-    from ttconform.judge.probe import Bench
+    from ttconform.judge.devices import Devices
+    from ttconform.judge.probe import Probe
 
-    bench = Bench(target)
+    probe = Probe(Devices(target))
     if target.lease:
-        atexit.register(_leave, bench.device)
-    return bench
+        atexit.register(_leave, probe.devices.device)
+    return probe
 
 
 def _leave(device: Device) -> None:

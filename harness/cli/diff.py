@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ttconform.cases.files.reading import BadFile
-from ttconform.cli.common import open_bench
+from ttconform.cases import Where
+from ttconform.cases.files.words import BadFile
+from ttconform.cli.common import open_probe
 from ttconform.config import options
 from ttconform.devices import KINDS
 from ttconform.devices.toolchain import installed
@@ -31,18 +32,18 @@ def _replayed(old: Record, new: Record) -> tuple[set[str], set[str]]:
     stack = new.stack
     if stack.ttnn != installed.version() or stack.device not in KINDS or stack.chip not in options.CHIPS:
         raise BadFile(f"--replay needs the stack of NEW ({stack}), but ttnn {installed.version()} is installed")
-    bench = open_bench(argparse.Namespace(tt_device=stack.device, tt_chip=stack.chip))
-    if bench.stack != stack:
-        raise BadFile(f"--replay needs the stack of NEW ({stack}), but this is {bench.stack}")
-    from ttconform.faults.known import is_clear
-    from ttconform.ops.declaration import declared
+    probe = open_probe(argparse.Namespace(tt_device=stack.device, tt_chip=stack.chip))
+    if probe.stack != stack:
+        raise BadFile(f"--replay needs the stack of NEW ({stack}), but this is {probe.stack}")
+    from ttconform.faults.files import is_clear
     from ttconform.ops.plan import is_valid
+    from ttconform.ops.registry import declared
 
     cleared, failing = set[str](), set[str]()
     for fault in changes.faults(old):
         case = fault.file.case
         if all(call.op in declared() for call in case.calls) and is_valid(case) is not None:
-            judgement = bench.alone(case)
+            judgement = probe(case, Where.NEW_PROCESS)
             if judgement.verdict.is_fault:
                 failing.add(fault.digest)
             elif is_clear(fault.file, judgement):

@@ -6,7 +6,7 @@ import shlex
 import time
 
 from ttconform import cli
-from ttconform.cases import Verdict
+from ttconform.cases import Verdict, Where
 from ttconform.config import options
 from ttconform.devices import KINDS, DeviceError, Target, card, choose
 from ttconform.devices.boards import leases, recovery
@@ -40,14 +40,15 @@ def main(given: argparse.Namespace) -> int:
 
 
 def self_check(target: Target) -> str:
-    from ttconform.judge.probe import Bench
+    from ttconform.judge.devices import Devices
+    from ttconform.judge.probe import Probe
 
-    bench, start = Bench(target), time.monotonic()
+    probe, start = Probe(Devices(target)), time.monotonic()
     try:
-        judgement = bench.alone(KNOWN_GOOD)
-        grid = bench.facts.grid
+        judgement = probe(KNOWN_GOOD, Where.NEW_PROCESS)
+        grid = probe.facts.grid
     finally:
-        bench.restart()
+        probe.devices.restart(screen=True)
     if judgement.verdict not in (Verdict.PASS, Verdict.UNCHECKED):
         raise DeviceError(f"adding two tiles is {judgement.verdict}: {judgement.message}")
     result = "ran, with no values to check," if judgement.verdict is Verdict.UNCHECKED else "passed"

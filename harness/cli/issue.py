@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ttconform import cli
-from ttconform.cases import CaseFile, Judgement, Seen, Verdict
+from ttconform.cases import CaseFile, Check, Judgement, Seen, Verdict, Where
 from ttconform.cases.files import reading
-from ttconform.cli.common import open_bench
+from ttconform.cases.files.words import BadFile
+from ttconform.cli.common import open_probe
 from ttconform.config import options
 from ttconform.reports.markdown import issue
 from ttconform.reports.markdown.escaping import code
-from ttconform.reports.text import wording
 
 if TYPE_CHECKING:
-    from ttconform.judge.probe import Bench
+    from ttconform.judge.probe import Probe
     from ttconform.ops.plan import Planned
 
 
@@ -30,41 +30,42 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def main(given: argparse.Namespace) -> int:
     """A recorded fault is reported as it was seen. The case is run if it records none, or if a device is named."""
     runs = bool(not reading.read(given.file)[1].seen or given.tt_device)
-    bench = open_bench(given if runs else argparse.Namespace(tt_device="dry", tt_chip=given.tt_chip))
-    from ttconform.faults.known import File, is_clear
+    probe = open_probe(given if runs else argparse.Namespace(tt_device="dry", tt_chip=given.tt_chip))
+    from ttconform.faults.evidence import evidence
+    from ttconform.faults.files import File, is_clear
     from ttconform.faults.scripts import script_of
     from ttconform.ops.plan import plan
-    from ttconform.shrink.explain import evidence
 
-    record = File.read(given.file).checked(bench).record
+    record = File.read(given.file).checked(probe).record
     if runs:
-        judgement = bench.alone(record.case)
+        judgement = probe(record.case, Where.NEW_PROCESS)
         if judgement.verdict.is_fault:
-            record = _as_seen_now(record, judgement, bench)
+            record = _as_seen_now(record, judgement, probe)
         elif (clear := is_clear(record, judgement)) or not record.seen:
-            cli.complain(f"{given.file}: no fault to report: it is {judgement.verdict} on {bench.stack}")
+            cli.complain(f"{given.file}: no fault to report: it is {judgement.verdict} on {probe.stack}")
             return cli.FAULT if clear else cli.NOT_JUDGED
     seen = record.seen
     assert seen
     if seen.call >= len(steps := plan(record.case)):
-        raise reading.BadFile(f"{given.file}: seen.call: an invalid call comes before it")
-    said = wording.sentences(seen.matters)
-    if seen.ttnn == bench.stack.ttnn:
-        said |= evidence(record.case, Judgement(seen.symptom, call=seen.call), bench.facts)
+        raise BadFile(f"{given.file}: seen.call: an invalid call comes before it")
+    said = dict(seen.matters)
+    if seen.ttnn == probe.stack.ttnn:
+        said |= evidence(record.case, Judgement(seen.symptom, call=seen.call), probe.facts)
     else:
-        cli.complain(f"this was seen on ttnn {seen.ttnn}; name a --tt-device to run it on {bench.stack.ttnn} first")
-    expected, script = _expected(seen, steps[seen.call]), script_of(record, bench)
+        cli.complain(f"this was seen on ttnn {seen.ttnn}; name a --tt-device to run it on {probe.stack.ttnn} first")
+    expected, script = _expected(seen, steps[seen.call]), script_of(record, probe)
     print(issue.render(record, said=said, expected=expected, script=script, versions=_versions(seen)), end="")
     return 0
 
 
-def _as_seen_now(record: CaseFile, judgement: Judgement, bench: "Bench") -> CaseFile:
-    from ttconform.shrink.diagnosis import diagnosed
+def _as_seen_now(record: CaseFile, judgement: Judgement, probe: "Probe") -> CaseFile:
+    from ttconform.faults.evidence import diagnosed
+    from ttconform.shrink.descent import as_found
 
     seen = record.seen
-    if seen and seen.symptom == judgement.symptom and seen.stack == bench.stack:
+    if seen and seen.symptom == judgement.symptom and seen.stack == probe.stack:
         return record
-    return replace(record, note="", seen=diagnosed(record.case, judgement, bench, shrink=False)[1])
+    return replace(record, note="", seen=diagnosed(probe, as_found(probe, record.case, judgement)))
 
 
 def _expected(seen: Seen, step: "Planned") -> str:
@@ -79,10 +80,10 @@ def _expected(seen: Seen, step: "Planned") -> str:
     if seen.verdict is not Verdict.WRONG:
         return f"{answer}, or an exception if the call is not supported."
     return answer + {
-        "values": ", with torch's values to within the bounds in the script.",
-        "damage": ", and every other tensor left as it was.",
-        "guard": ", and no write outside it.",
-        "output tensor": ", stored in the given output tensor.",
+        Check.VALUES: ", with torch's values to within the bounds in the script.",
+        Check.DAMAGE: ", and every other tensor left as it was.",
+        Check.GUARD: ", and no write outside it.",
+        Check.OUTPUT: ", stored in the given output tensor.",
     }.get(seen.check, ", in the dtype, layout and memory that the script asserts.")
 
 

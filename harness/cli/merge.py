@@ -6,6 +6,7 @@ from pathlib import Path
 from ttconform import cli
 from ttconform.cases import Finding
 from ttconform.cases.files import atomic, reading
+from ttconform.cases.files.words import BadFile
 from ttconform.config import folders, options
 from ttconform.config.settings import SHIPPED
 from ttconform.reports import files, joining
@@ -23,7 +24,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def main(given: argparse.Namespace) -> int:
     out, regressions = (Path(options.value(given, name)).resolve() for name in ("out", "regressions"))
     if out in (path.parent if path.is_file() else path for path in map(Path.resolve, given.folders)):
-        raise reading.BadFile(f"{out} is one of the folders to merge; name another with --tt-out")
+        raise BadFile(f"{out} is one of the folders to merge; name another with --tt-out")
     files.clear(out)
     for note in folders.check(given, Path.cwd()):
         cli.complain(note)
@@ -47,9 +48,9 @@ def _read(folder: Path) -> Record:
         try:
             reading.parse(finding.text)
             if Path(finding.file).suffix != ".toml" or "\0" in finding.file:
-                raise reading.BadFile("not the name of a case file")
-        except reading.BadFile as error:
-            raise reading.BadFile(f"{folder}: {finding.file}: {error}") from None
+                raise BadFile("not the name of a case file")
+        except BadFile as error:
+            raise BadFile(f"{folder}: {finding.file}: {error}") from None
     return record
 
 

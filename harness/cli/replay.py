@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 
 from ttconform import cli
-from ttconform.cases import Judgement, Symptom, Verdict
+from ttconform.cases import Judgement, Symptom, Verdict, Where
 from ttconform.cases.files import reading
-from ttconform.cli.common import open_bench
+from ttconform.cases.files.words import BadFile
+from ttconform.cli.common import open_probe
 from ttconform.config import options
 from ttconform.devices import DeviceError
 from ttconform.devices.child import spawner
@@ -27,7 +28,7 @@ def main(given: argparse.Namespace) -> int:
         try:
             reading.read(path)
             readable.append(path)
-        except reading.BadFile as error:
+        except BadFile as error:
             cli.complain(error)
             codes.add(cli.BAD_USAGE)
     if readable:
@@ -37,15 +38,17 @@ def main(given: argparse.Namespace) -> int:
 
 
 def _replay(paths: list[Path], given: argparse.Namespace) -> set[int]:
-    from ttconform.faults.known import File, is_clear
+    from ttconform.faults.files import File, is_clear
+    from ttconform.judge.probe import Probe
 
-    codes, bench = set[int](), None
+    codes, probe = set[int](), None
     for path in paths:
         try:
             file = File.read(path)
-            bench = bench or open_bench(given)
-            judgement = bench.alone(file.checked(bench).record.case)
-        except reading.BadFile as error:
+            probe = probe or open_probe(given)
+            # With a probe of its own, so that a file which is named twice runs twice.
+            judgement = Probe(probe.devices)(file.checked(probe).record.case, Where.NEW_PROCESS)
+        except BadFile as error:
             cli.complain(error)
             codes.add(cli.BAD_USAGE)
             continue
@@ -63,9 +66,9 @@ def _replay(paths: list[Path], given: argparse.Namespace) -> set[int]:
                 json.dumps({"file": str(path), "verdict": judgement.verdict.value, "message": judgement.message}),
                 flush=True,
             )
-        elif bench and judgement.verdict.is_fault:
-            print(f"{path}:\n{terminal.fault(file.record, judgement, bench.stack)}", flush=True)
+        elif probe and judgement.verdict.is_fault:
+            print(f"{path}:\n{terminal.fault(file.record, judgement, probe.stack)}", flush=True)
         else:
             told = filter(None, [judgement.verdict.value, wording.plain(judgement.message)])
-            print(f"{path}: {': '.join(told)}{f' ({bench.stack})' if bench else ''}", flush=True)
+            print(f"{path}: {': '.join(told)}{f' ({probe.stack})' if probe else ''}", flush=True)
     return codes

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from ttconform import cli
-from ttconform.cases import CaseFile, Judgement
+from ttconform.cases import CaseFile, Judgement, Where
 from ttconform.cases.files import atomic, reading, writing
-from ttconform.cli.common import open_bench
+from ttconform.cli.common import open_probe
 from ttconform.config import folders, options
 from ttconform.reports.text import terminal, wording
 
@@ -24,23 +24,25 @@ def main(given: argparse.Namespace) -> int:
         reading.read(path)  # most mistakes show before torch has loaded
     for note in folders.check(given, Path.cwd()):
         cli.complain(note)
-    bench = open_bench(given)
-    from ttconform.faults.known import File, is_clear
-    from ttconform.shrink.diagnosis import diagnosed
+    probe = open_probe(given)
+    from ttconform.faults.evidence import diagnosed
+    from ttconform.faults.files import File, is_clear
+    from ttconform.shrink.descent import shrink
     from ttconform.shrink.moves import elements
 
-    files, codes = [File.read(path).checked(bench) for path in given.files], set[int]()
+    files, codes = [File.read(path).checked(probe) for path in given.files], set[int]()
     for path, file in zip(given.files, files, strict=True):
         start = file.record.case
-        judgement = bench.alone(start)
+        judgement = probe(start, Where.NEW_PROCESS)
         if not judgement.verdict.is_fault:
             codes.add(cli.FAULT if is_clear(file.record, judgement) else cli.NOT_JUDGED)
             if not given.quiet or len(files) == 1:
-                cli.complain(f"{path}: no fault to shrink: it is {judgement.verdict} on {bench.stack}")
+                cli.complain(f"{path}: no fault to shrink: it is {judgement.verdict} on {probe.stack}")
             continue
         if file.record.seen and file.record.seen.symptom != judgement.symptom:
             cli.complain(f"{path}: it fails in another way than it records; shrinking the fault that it has now")
-        case, seen = diagnosed(start, judgement, bench, shrink=True)
+        least = shrink(probe, start, judgement)
+        case, seen = least.case, diagnosed(probe, least)
         record = CaseFile(case.tidied(), f"Shrunk from {wording.plain(path.name)}.", file.record.source, seen)
         saved = Path(options.value(given, "regressions")) / writing.file_name(record)
         if not (kept := saved.exists()):
@@ -49,7 +51,7 @@ def main(given: argparse.Namespace) -> int:
         if given.quiet:
             print(saved, flush=True)
             continue
-        print(terminal.fault(record, Judgement(seen.symptom, seen.message, seen.call), bench.stack))
+        print(terminal.fault(record, Judgement(seen.symptom, seen.message, seen.call), probe.stack))
         sizes = (
             f"{wording.counted(elements(c), 'element')} in {wording.counted(len(c.calls), 'call')}"
             for c in (start, case)

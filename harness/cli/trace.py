@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ttconform import cli
+from ttconform.cases.arguments import traced_kinds
 from ttconform.cases.files import atomic, writing
 from ttconform.config import options
 from ttconform.devices import card, choose
@@ -54,7 +55,8 @@ def main(given: argparse.Namespace) -> int:
         hook, log = Path(scratch, "hook"), Path(scratch, "log")
         atomic.write(hook / "sitecustomize.py", Path(tracer.__file__).read_bytes())
         path = os.pathsep.join(filter(None, [str(hook), os.environ.get("PYTHONPATH")]))
-        code = _run(command, _environment(given, scratch) | {"PYTHONPATH": path, tracer.LOG: str(log)})
+        own = {"PYTHONPATH": path, tracer.LOG: str(log), tracer.KINDS: json.dumps(traced_kinds())}
+        code = _run(command, _environment(given, scratch) | own)
         if not log.exists():
             cli.complain("nothing was traced: the command did not import ttnn, or its Python ignores PYTHONPATH")
             return code or cli.BAD_USAGE

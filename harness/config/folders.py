@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ttconform.cases.files.reading import BadFile
+from ttconform.cases.files.words import BadFile
 from ttconform.config import options
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ttconform import regressions, suites
+from ttconform import regressions
 from ttconform.config import options
 from ttconform.config.profiles import CASES
 
-SHIPPED, SUITES = (Path(str(package.__file__)).resolve().parent for package in (regressions, suites))
+SHIPPED = Path(regressions.__file__).resolve().parent
+SUITES = SHIPPED.with_name("suites")
 
 
 class Labels(Struct, frozen=True):

@@ -6,9 +6,9 @@ import re
 import torch
 from msgspec.structs import replace
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Call, Case, CaseFile, Statistic, Tensor, Verdict
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Call, Case, CaseFile, Check, Statistic, Tensor, Verdict, Where
 from ttconform.cases.values import materialise, widened
-from ttconform.judge.probe import Bench
+from ttconform.judge.probe import Probe
 from ttconform.judge.results import as_tensor
 from ttconform.judge.values import tolerances
 from ttconform.ops import plan as planning
@@ -18,22 +18,22 @@ from ttconform.oracles.bounds.formats import HUGE
 from ttconform.promises.exclusions import exclusion
 from ttconform.reports.scripts import script
 
-OF_VALUES = ("values", "output tensor", "damage")  # the checks that need them
+OF_VALUES = (Check.VALUES, Check.OUTPUT, Check.DAMAGE)  # the checks that need them
 
 
-def script_of(record: CaseFile, bench: Bench) -> str:
-    """The bench runs no kernel here. Raises Unquotable if a reference that the script needs has no source."""
+def script_of(record: CaseFile, probe: Probe) -> str:
+    """The probe runs no kernel here. Raises Unquotable if a reference that the script needs has no source."""
     case, seen, expected = record.case.tidied(), record.seen, []
     by_values = not seen or (seen.verdict is Verdict.WRONG and seen.check in OF_VALUES)
-    values = {name: _stored(tensor, bench) for name, tensor in case.tensors.items() if by_values}
-    placed = bench.placed(case) if not seen or seen.verdict is Verdict.WRONG else None
+    values = {name: _stored(tensor, probe) for name, tensor in case.tensors.items() if by_values}
+    placed = probe.placed(case) if not seen or seen.verdict is Verdict.WRONG else None
     for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
         op, bound, results = planned.op, planned.call, planned.results
         if planned.invalid:
-            expected.append(script.Expectation(planned.invalid, l1_small=op.l1_small))
+            expected.append(script.Expectation(planned.invalid, l1_small=op.promise.l1_small))
             break
         doc, comparison = (
-            bench.facts.docs.get(op.name, ""),
+            probe.facts.docs.get(op.name, ""),
             _comparison(call, planned, values, seen.statistic if seen and seen.call == index else None)
             if by_values
             else None,
@@ -48,14 +48,14 @@ def script_of(record: CaseFile, bench: Bench) -> str:
         ]
         expected.append(
             script.Expectation(
-                excluded=exclusion(op, bound, doc, bench.facts.chip) or "",
+                excluded=exclusion(op, bound, doc, probe.facts.chip) or "",
                 results=results,
                 placed=placed[index] if placed else (),
                 single=len(results) == 1 and _returns_a_tensor(op.name, doc),
-                updates=op.updates,
+                updates=op.writes.updates,
                 promised=promised,
                 comparison=comparison if not seen or index == seen.call else None,
-                l1_small=op.l1_small,
+                l1_small=op.promise.l1_small,
             )
         )
     return script.render(replace(record, case=case), expected)
@@ -89,19 +89,19 @@ def _comparison(
         given,
         found,
         listed,
-        op.written(call),
-        op.judged_as,
-        op.consumes,
+        op.writes.of(call),
+        op.results.judged_as,
+        op.writes.consumes,
         test,
         op.within.moves,
         limits if limits and all(map(math.isfinite, limits)) else None,
     )
 
 
-def _stored(tensor: Tensor, bench: Bench) -> torch.Tensor:
+def _stored(tensor: Tensor, probe: Probe) -> torch.Tensor:
     """Only ttnn can tell how it rounds to the formats that torch lacks."""
     if tensor.dtype in (*BLOCK_FLOATS, "fp8_e4m3") and tensor.volume and tensor.memory != "torch":
         case = Case.of("to_torch", tensor.but(memory="host"))
-        for step in bench.screen.run(case, [()], patience=10).steps:
+        for step in probe.devices.outcome(case, Where.SCREEN, [()]).steps:
             return as_tensor(step.stored["x"])
     return widened(materialise(tensor), tensor.dtype)

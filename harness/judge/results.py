@@ -7,9 +7,10 @@ import torch
 from msgspec.structs import replace
 
 from ttconform.cases import (
-    Bound,
+    BoundCall,
     Call,
     Case,
+    Check,
     Judgement,
     Outcome,
     Result,
@@ -34,14 +35,14 @@ def judge(case: Case, outcome: Outcome, docs: Mapping[str, str], chip: str = "")
     """Each call is judged on the tensors that it really received. The first that is not sound decides."""
     specs, values = dict(case.tensors), dict[str, torch.Tensor]()
     found = Judgement(Symptom(Verdict.PASS, ""))
-    for index, (call, planned) in enumerate(zip(case.calls, planning.plan(case), strict=False)):
-        bound = Bound.of(call, specs)
+    for index, planned in enumerate(planning.plan(case)):
+        bound = BoundCall.of(call := planned.spelled, specs)
         if index == len(outcome.steps):
             assert outcome.stop
             return replace(stopped(outcome.stop, planned, bound, docs.get(call.op, ""), chip), call=index)
         step = outcome.steps[index]
         values |= {name: as_tensor(array) for name, array in step.stored.items()}
-        if planned.op.updates:
+        if planned.op.writes.updates:
             held = [Result(specs[name], step.changed.get(name, _array(values.get(name)))) for name in call.names]
             step = replace(step, results=[*step.results, *held])
         judgement = _answered(call, planned, bound, step, values)
@@ -66,27 +67,27 @@ def _array(values: torch.Tensor | None) -> Any:
     return None if values is None else values.numpy()
 
 
-def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: dict[str, torch.Tensor]) -> Judgement:
+def _answered(call: Call, planned: Planned, bound: BoundCall, step: Step, values: dict[str, torch.Tensor]) -> Judgement:
     op = planned.op
 
-    def wrong(check: str, message: str) -> Judgement:
+    def wrong(check: Check, message: str) -> Judgement:
         return Judgement(Symptom(Verdict.WRONG, op.name, check), message)
 
     for name, array in step.garbled.items():
         text = f"{name} does not read back as it was uploaded: {_difference(array, values[name])}"
-        return Judgement(Symptom(Verdict.WRONG, UPLOAD, "upload"), text)
+        return Judgement(Symptom(Verdict.WRONG, UPLOAD, Check.UPLOAD), text)
     if planned.invalid:
         return accepted(planned)
     if len(step.results) != len(planned.results):
-        return wrong("count", f"{len(step.results)} results, torch gives {len(planned.results)}")
+        return wrong(Check.COUNT, f"{len(step.results)} results, torch gives {len(planned.results)}")
     for index, (result, predicted) in enumerate(zip(step.results, planned.results, strict=True)):
         for check, got, promised in _attributes(op, bound, index, result.spec, predicted):
             if promised is not None and got != promised:
-                whose = "torch gives" if check == "shape" else "it should be"
+                whose = "torch gives" if check is Check.SHAPE else "it should be"
                 return wrong(check, f"result {index} has {check} {got}, {whose} {promised}")
         if result.values is not None and result.values.shape != predicted.shape:
             return wrong(
-                "shape", f"result {index} reads back as {list(result.values.shape)}, not {list(predicted.shape)}"
+                Check.SHAPE, f"result {index} reads back as {list(result.values.shape)}, not {list(predicted.shape)}"
             )
     if any(result.values is None for result in step.results) or not values.keys() >= set(call.names):
         return Judgement(Symptom(Verdict.UNCHECKED, op.name), "nothing amiss, but this device computes no values")
@@ -94,24 +95,24 @@ def _answered(call: Call, planned: Planned, bound: Bound, step: Step, values: di
     judgement = judge_values(op, call, bound, step.results, values)
     if judgement.verdict.is_fault:
         return judgement
-    written = op.written(call)
+    written = op.writes.of(call)
     for name, index in written.items():
         held = step.changed.get(name, values[name].numpy())
         if told := _difference(held, torch.from_numpy(step.results[index].values)):
-            return wrong("output tensor", f"{name} does not hold the result: {told}")
-    for name in sorted(step.changed.keys() - written - set(call.names[: op.consumes])):
+            return wrong(Check.OUTPUT, f"{name} does not hold the result: {told}")
+    for name in sorted(step.changed.keys() - written - set(call.names[: op.writes.consumes])):
         if told := _difference(step.changed[name], values[name]):
-            return wrong("damage", f"{name} was changed: {told}")
-    return judgement if step.guards_intact else wrong("guard", "a tensor beside the result was overwritten")
+            return wrong(Check.DAMAGE, f"{name} was changed: {told}")
+    return judgement if step.guards_intact else wrong(Check.GUARD, "a tensor beside the result was overwritten")
 
 
-def _attributes(op: Op, call: Bound, index: int, got: Tensor, predicted: Tensor) -> list[tuple[str, Any, Any]]:
+def _attributes(op: Op, call: BoundCall, index: int, got: Tensor, predicted: Tensor) -> list[tuple[Check, Any, Any]]:
     asked = planning.asked_memory(op, call)
     return [
-        ("dtype", got.dtype, planning.result_dtype(op, call, index)),
-        ("shape", list(got.shape), list(predicted.shape)),
-        ("layout", got.layout, planning.result_layout(op, call, index)),
-        ("memory", _place(asked if _same_shards(got, asked) else got.memory), asked and _place(asked)),
+        (Check.DTYPE, got.dtype, planning.result_dtype(op, call, index)),
+        (Check.SHAPE, list(got.shape), list(predicted.shape)),
+        (Check.LAYOUT, got.layout, planning.result_layout(op, call, index)),
+        (Check.MEMORY, _place(asked if _same_shards(got, asked) else got.memory), asked and _place(asked)),
     ]
 
 
@@ -134,5 +135,5 @@ def _difference(array: Any, expected: torch.Tensor) -> str:
     if got.shape != expected.shape:
         return f"its shape is {list(got.shape)}"
     flushed = expected.double().abs().where(got == 0, 0)  # an op that rewrites a tile may zero its subnormals
-    message = compare(got, expected.double(), flushed.where(flushed < TINY, 0), moves=exact.moves).message
-    return message.partition(" (allowed")[0].replace("it gives", "it holds").replace("torch gives", "in place of")
+    told = "it holds {got}, in place of {expected}"
+    return compare(got, expected.double(), flushed.where(flushed < TINY, 0), moves=exact.moves, told=told).message

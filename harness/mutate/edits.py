@@ -1,14 +1,27 @@
-"""Cases that differ from a given one in a single property. They need not be valid."""
+"""The changes that other cases are made with. Their results need not be valid."""
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Case, Grid, Memory, Placed, Sharded, Tensor, Values
-from ttconform.cases.model import OUTPUT_KEYS, leaves
-from ttconform.cases.sharding import capacity, fitted, misfit
+from ttconform.cases import (
+    BLOCK_FLOATS,
+    FORMATS,
+    BoundCall,
+    Case,
+    Grid,
+    Memory,
+    MemoryConfig,
+    Reference,
+    Sharded,
+    Tensor,
+    Values,
+)
+from ttconform.cases.model import OUTPUT_KEYS
+from ttconform.cases.sharding import capacity, in_shards, misfit
 from ttconform.ops.plan import is_valid, plan
+from ttconform.ops.registry import declared
 
 Site = tuple[str, int] | tuple[int, int]  # a tensor's name and an axis, or a call's index and which of its integers
 
@@ -19,7 +32,7 @@ def integers(case: Case, *, outputs: bool = False) -> dict[Site, int]:
     for name in case.tensors if outputs else inputs(case):
         found |= {(name, axis): size for axis, size in enumerate(case.tensors[name].shape)}
     for index, call in enumerate(case.calls):
-        numbers = (leaf for leaf in leaves((call.args, call.kwargs)) if type(leaf) is int)
+        numbers = (leaf for leaf in call.leaves if type(leaf) is int)
         found |= {(index, place): number for place, number in enumerate(numbers)}
     return found
 
@@ -47,16 +60,17 @@ def inputs(case: Case) -> list[str]:
 
 
 def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
-    """The case with its shard specs and preallocated outputs made to fit its inputs again.
+    """The case with its shard specs, its arguments and its preallocated outputs made to fit its inputs again.
 
     Shards keep their shape, or with `same_cores` their number.
     """
     fit = functools.partial(_spread if same_cores else _fit, grid=grid)
     case = case.with_tensors({name: fit(tensor) for name, tensor in case.tensors.items()})
+    case = functools.reduce(_repaired, range(len(case.calls)), case)
     for index, call in enumerate(case.calls):
         config = call.kwargs.get("memory_config")
         written = [name for name in call.preallocated if name in case.tensors]
-        if not written and not (isinstance(config, Placed) and isinstance(config.memory, Sharded)):
+        if not written and not (isinstance(config, MemoryConfig) and isinstance(config.memory, Sharded)):
             continue
         kwargs = {key: value for key, value in call.kwargs.items() if key not in OUTPUT_KEYS}
         bare = Case(case.tensors, case.with_call(index, kwargs=kwargs).calls[: index + 1])
@@ -65,30 +79,36 @@ def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
         result = plan(bare)[index].results[0]
         for name in written:
             case = case.with_tensors({name: fit(case.tensors[name].but(shape=result.shape, layout=result.layout))})
-        if isinstance(config, Placed):
+        if isinstance(config, MemoryConfig):
             memory = fit(result.but(memory=config.memory)).memory
-            case = case.with_call(index, kwargs=call.kwargs | {"memory_config": Placed(memory)})
+            case = case.with_call(index, kwargs=call.kwargs | {"memory_config": MemoryConfig(memory)})
     return case
+
+
+def _repaired(case: Case, index: int) -> Case:
+    """By the op's own hook. An earlier call's result cannot be changed, so a call on one is left as it is."""
+    call, op = case.calls[index], declared()[case.calls[index].op]
+    if not op.search.repair or not case.tensors.keys() >= set(call.names):
+        return case
+    fixed = op.case(op.search.repair(BoundCall.of(call, case.tensors)))
+    given = [leaf for leaf in call.leaves if isinstance(leaf, Reference)]
+    own = dict(zip(fixed.tensors, given, strict=True))
+    made = fixed.calls[0].mapped(lambda leaf: own[leaf.name] if isinstance(leaf, Reference) else leaf)
+    tensors = {own[name].name: tensor for name, tensor in fixed.tensors.items()}
+    return case.with_tensors(tensors).with_call(index, args=made.args, kwargs=made.kwargs)
 
 
 def _fit(tensor: Tensor, grid: Grid) -> Tensor:
     """A shard of rows may be wider than the tensor for the sake of alignment, so one that fits is left alone."""
     spec = tensor.memory
     if isinstance(spec, Sharded) and (tensor.layout == "tile" or misfit(spec, tensor)):
-        return _in_shards(tensor, fitted(spec, tensor, grid))
+        return in_shards(tensor, spec, grid)
     return tensor
 
 
 def _spread(tensor: Tensor, grid: Grid) -> Tensor:
     spec = tensor.memory
-    return (
-        tensor if isinstance(spec, str) else _in_shards(tensor, fitted(spec, tensor, grid, capacity(spec, spec.grid)))
-    )
-
-
-def _in_shards(tensor: Tensor, spec: Sharded) -> Tensor:
-    """A tensor with no columns has no height shards, and one with no rows no width shards: it is interleaved."""
-    return tensor.but(memory=spec.buffer if misfit(spec, tensor) else spec)
+    return tensor if isinstance(spec, str) else in_shards(tensor, spec, grid, capacity(spec, spec.grid))
 
 
 def retyped(tensor: Tensor, dtype: str) -> Tensor:
@@ -123,62 +143,8 @@ def with_layout(case: Case, layout: str) -> Case:
 
 def with_memory(case: Case, memory: Memory) -> Case:
     moved = case.with_tensors({name: t.but(memory=memory) for name, t in case.tensors.items() if t.on_device})
-    calls = (call.mapped(lambda leaf: Placed(memory) if isinstance(leaf, Placed) else leaf) for call in case.calls)
+    calls = (
+        call.mapped(lambda leaf: MemoryConfig(memory) if isinstance(leaf, MemoryConfig) else leaf)
+        for call in case.calls
+    )
     return Case(moved.tensors, tuple(calls))
-
-
-def equal_volumes(case: Case, *, kept: int = 0) -> Iterator[Case]:
-    """Two sizes swapped, in one tensor or in all. The last `kept` dimensions stay."""
-    names = inputs(case)
-    for group in [[name] for name in names] + [names] * (len(names) > 1):
-        rank = min(case.tensors[name].rank for name in group)
-        for a, b in itertools.combinations(range(-rank, -kept), 2):
-            changes: dict[Site, int] = {}
-            for name in group:
-                shape = case.tensors[name].shape
-                changes |= {(name, len(shape) + a): shape[b], (name, len(shape) + b): shape[a]}
-            if (other := with_integers(case, changes)) != case:
-                yield other
-
-
-def other_scalars(case: Case) -> Iterator[Case]:
-    call = case.calls[-1]
-    if any(type(leaf) is float for leaf in leaves((call.args, call.kwargs))):
-        doubled = call.mapped(lambda leaf: (leaf * 2 or 1.0) if type(leaf) is float else leaf)
-        yield Case(case.tensors, (*case.calls[:-1], doubled))
-    for site, number in integers(case).items():
-        if isinstance(site[0], int):
-            yield with_integers(case, {site: number + 1})
-
-
-def other_dtypes(case: Case) -> Iterator[Case]:
-    for tensor in list(case.tensors.values())[:1]:
-        family = FLOATS[:3] if tensor.dtype in FLOATS else ("int32", "uint32", "uint16")
-        yield from (with_dtype(case, dtype) for dtype in family if dtype != tensor.dtype)
-
-
-def other_memories(case: Case) -> Iterator[Case]:
-    for name, tensor in case.tensors.items():
-        if tensor.on_device:
-            yield case.with_tensors({name: tensor.but(memory="l1" if tensor.memory == "dram" else "dram")})
-
-
-def other_addresses(case: Case) -> Iterator[Case]:
-    yield case  # a second set of the same tensors lies elsewhere
-
-
-REPEATS = (other_addresses, equal_volumes, equal_volumes, equal_volumes, other_scalars, other_dtypes, other_memories)
-
-
-def mistakes(case: Case) -> Iterator[tuple[Site, int]]:
-    """Changes of one integer that may make a call invalid: a size off by some, a dimension repeated or out of range."""
-    found, rank = integers(case), max((tensor.rank for tensor in case.tensors.values()), default=0)
-    for site, number in found.items():
-        if isinstance(site[0], str):
-            yield from ((site, size) for size in (number + 1, number * 2))
-        else:
-            before = found.get((site[0], site[1] - 1), -rank - 1)
-            yield from ((site, value) for value in (number + 1, rank, -rank - 1, before))
-    for name in outputs(case):
-        for axis, size in enumerate(case.tensors[name].shape):
-            yield from (((name, axis), other) for other in (size + 32, size // 2, size // 2))

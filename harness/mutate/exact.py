@@ -8,11 +8,12 @@ import torch
 from msgspec.structs import replace
 
 from ttconform.cases import FORMATS, Case, Tensor, Values
-from ttconform.cases.model import OUTPUT_KEYS, map_leaves
+from ttconform.cases.arguments import map_leaves
+from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.ops import plan as planning
 from ttconform.ops.plan import Planned
 from ttconform.oracles import Problem
-from ttconform.oracles.bounds.models import Probe
+from ttconform.oracles.bounds.models import ProbeValues
 
 
 def probes(case: Case, *, weak: bool = False) -> Iterator[Case]:
@@ -41,7 +42,7 @@ def _outline(planned: Planned) -> Problem:
     return Problem(call, args, kwargs, planned.op.reference, zeros(result), result.dtype)
 
 
-def _with(planned: Planned, probe: Probe) -> Case:
+def _with(planned: Planned, probe: ProbeValues) -> Case:
     places = itertools.count()
 
     def revalued(leaf: Any) -> Any:

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from ttconform.cases import FLOATS, Case, Judgement, Tensor, Values
 from ttconform.cases.scope import Ranges
 from ttconform.cases.values import materialise, widened
-from ttconform.ops.declaration import declared
 from ttconform.ops.plan import arguments, as_given, plan, reference_of
+from ttconform.ops.registry import declared
 from ttconform.oracles.bounds.formats import TINY
 
 
 def operand(case: Case, call: int) -> str | None:
     """The tensor of floats that the call is a function of, element by element."""
-    place, names = declared()[case.calls[call].op].operand, case.calls[call].names
+    place, names = declared()[case.calls[call].op].search.operand, case.calls[call].names
     return names[place - 1] if 0 < place <= len(names) and plan(case)[call].call.x.dtype in FLOATS else None
 
 

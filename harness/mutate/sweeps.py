@@ -1,18 +1,16 @@
 """The cases that the search of an element-wise op starts with: all values of a dtype in one call."""
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
-from hypothesis import strategies as st
 
 from ttconform.cases import Case, Facts, Tensor, Values
-from ttconform.cases.model import leaves
-from ttconform.ops.declaration import Op
+from ttconform.cases.arguments import leaves
+from ttconform.cases.canonical import inline
+from ttconform.ops.declaration import Op, examples
 from ttconform.ops.plan import is_valid
-from ttconform.strategies.streams import stream
 
 DRAWS = 120  # enough to meet each of an op's dtypes and scalars
 REACH = 16  # float32 numbers on each side of a branch point
@@ -27,14 +25,16 @@ LANDMARKS = (
 
 def sweeps(op: Op, facts: Facts) -> Iterator[Case]:
     """Every sweep of a call takes the same kernels. None depends on the run's seed."""
-    if not op.operand:
+    if not op.search.operand:
         return
-    drawn = list(itertools.islice(stream(st.composite(lambda draw: op.case(op.draw(draw)))(), op.name), DRAWS))
+    drawn = examples(op, DRAWS)
     for dtype in filter(facts.dtypes.__contains__, ("bfloat16", "float32")):
         own = [case for case in drawn if {tensor.dtype for tensor in case.tensors.values()} == {dtype}]
-        for case in _varied([case for case in own if len(case.tensors) == op.operand], 2 + int(2 * op.effort)):
+        for case in _varied(
+            [case for case in own if len(case.tensors) == op.search.operand], 2 + int(2 * op.search.effort)
+        ):
             yield from filter(is_valid, _of_call(op, case, dtype))
-        if op.operand > 1 and own:
+        if op.search.operand > 1 and own:
             yield from filter(is_valid, [_with_zeros(max(own, key=lambda case: len(case.tensors)), dtype)])
 
 
@@ -50,7 +50,7 @@ def _varied(cases: list[Case], most: int) -> Iterator[Case]:
     """The plainest call, then each time the one with the most arguments that none before it had."""
 
     def arguments(case: Case) -> set[str]:
-        return set(map(repr, (*enumerate(case.calls[0].args), *case.calls[0].kwargs.items())))
+        return set(map(inline, (*enumerate(case.calls[0].args), *case.calls[0].kwargs.items())))
 
     seen: set[str] = set()
     best = min(cases, key=lambda case: len(arguments(case)), default=None)

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,14 +9,13 @@ from typing import Any
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Call, Case, Config, Placed, Tensor, Traits, sharding
-from ttconform.cases.files.reading import MOST_ELEMENTS
-from ttconform.cases.model import is_reference, leaves
+from ttconform.cases import BLOCK_FLOATS, FORMATS, BoundCall, Call, Case, MemoryConfig, Tensor, Traits, sharding
+from ttconform.cases.arguments import Reference, dtype_of, for_torch, leaves
+from ttconform.cases.files.tensors import MOST_ELEMENTS
 from ttconform.cases.values import materialise, widened
-from ttconform.ops.declaration import INPUT, PLACEMENT, Op, Rule, declared
+from ttconform.ops.declaration import INPUT, PLACEMENT, Op, Rule
+from ttconform.ops.registry import declared
 from ttconform.ops.spelling import is_idle, spelled
-
-INDICES = "index values in range"
 
 
 class Miscalled(Exception):
@@ -32,10 +30,12 @@ class TooLarge(Miscalled):
 @dataclass(frozen=True)
 class Planned:
     op: Op
-    call: Bound
+    spelled: Call  # as the declaration takes it
+    call: BoundCall
     results: tuple[Tensor, ...] = ()
     invalid: str = ""  # the kind of mistake, in words that no torch release changes
     why: str = ""  # the reference's own words for it
+    undefined: bool = False  # its indices are out of range, which no device checks, so it is never run
 
     @property
     def has_elements(self) -> bool:
@@ -82,17 +82,17 @@ def _plan(case: Case, blank: Callable[[Tensor], torch.Tensor]) -> tuple[Planned,
             call = spelled(op, written)
         except TypeError as error:
             raise Miscalled(f"{op.name} does not take these arguments: {error}") from error
-        bound = Bound.of(call, specs)
+        bound = BoundCall.of(call, specs)
         try:
             answers = reference_of(op, *arguments(as_given(op, call, bound), values))
-            if op.requires and not op.requires(bound):
-                raise NotImplementedError(op.requires.__doc__ or "they do not fit together")
+            if op.promise.requires and not op.promise.requires(bound):
+                raise NotImplementedError(op.promise.requires.__doc__ or "they do not fit together")
             if bound.output and bound.output.shape != answers[0].shape:
                 same_size = bound.output.volume == answers[0].numel()
                 raise ValueError("an output tensor of the result's " + ("dimensions" if same_size else "shape"))
             if bound.output and bound.dtypes - {bound.output.dtype}:
                 raise ValueError("an output tensor of the dtype asked for")
-            if any(specs[name].shape != answers[index].shape for name, index in op.written(call).items()):
+            if any(specs[name].shape != answers[index].shape for name, index in op.writes.of(call).items()):
                 raise ValueError("a tensor of the result's shape to write into")
         except (TypeError, AttributeError, NotImplementedError, OverflowError) as error:
             raise Miscalled(f"{call.op} does not take these arguments: {_first_line(error)}") from error
@@ -100,25 +100,19 @@ def _plan(case: Case, blank: Callable[[Tensor], torch.Tensor]) -> tuple[Planned,
             if _is_unallocated(error, call):
                 raise TooLarge(call.op) from None
             kind = "a dimension in range" if isinstance(error, IndexError) else "arguments that torch takes"
-            if re.search("index (.* )?out of (bounds|range)", str(error)):
-                kind = INDICES
-            own = type(error) is ValueError
-            return (*planned, Planned(op, bound, (), str(error) if own else kind, "" if own else _first_line(error)))
+            if undefined := bool(re.search("index (.* )?out of (bounds|range)", str(error))):
+                kind = "index values in range"
+            words = (str(error), "") if type(error) is ValueError else (kind, _first_line(error))
+            return (*planned, Planned(op, call, bound, (), *words, undefined and type(error) is not ValueError))
         results = tuple(result_spec(op, bound, tuple(answer.shape), index) for index, answer in enumerate(answers))
         stored = sum(math.prod(result.plane) for result in results)
         if kept + stored > MOST_ELEMENTS:
             raise TooLarge(call.op)
         kept += stored * bool(call.result)
-        planned.append(Planned(op, bound, results))
+        planned.append(Planned(op, call, bound, results))
         if call.result and results:
             specs[call.result], values[call.result] = results[0], widened(answers[0], results[0].dtype)
     return tuple(planned)
-
-
-def as_declared(case: Case) -> Case:
-    """The planned calls, spelled as their declarations take them."""
-    calls = tuple(spelled(step.op, call) for call, step in zip(case.calls, plan(case), strict=False))
-    return case if all(map(operator.is_, calls, case.calls)) else Case(case.tensors, calls)
 
 
 def is_valid(case: Case) -> bool | None:
@@ -134,16 +128,15 @@ def traits(case: Case, index: int) -> Traits:
     return Traits.of(case, index, planned.call, planned.results)
 
 
-def as_given(op: Op, call: Call, bound: Bound) -> Call:
+def as_given(op: Op, call: Call, bound: BoundCall) -> Call:
     """The call as its reference takes it."""
     call = spelled(op, call)
     kwargs = {key: value for key, value in call.kwargs.items() if key not in PLACEMENT and not is_idle(op, key, value)}
-    given = Call(call.op, call.args, kwargs | {"stored": bound.x.dtype} if op.typed else kwargs)
-    return given.mapped(lambda leaf: leaf.args if isinstance(leaf, Config) else leaf)
+    return Call(call.op, *for_torch((call.args, kwargs | {"stored": bound.x.dtype} if op.results.typed else kwargs)))
 
 
 def arguments(given: Call, values: Mapping[str, torch.Tensor]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    filled = given.mapped(lambda leaf: values[leaf[1:]] if is_reference(leaf) else leaf)
+    filled = given.mapped(lambda leaf: values[leaf.name] if isinstance(leaf, Reference) else leaf)
     return filled.args, filled.kwargs
 
 
@@ -151,28 +144,28 @@ def reference_of(op: Op, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list
     return list(leaves(op.reference(*args, **kwargs)))
 
 
-def result_dtype(op: Op, call: Bound, index: int) -> str | None:
-    asked = call.output.dtype if call.output and not index else str(call.kwargs.get("dtype", ""))[5:]
-    dtype = asked if asked in FORMATS and op.memory is None else _ruled(op.dtype, call, index, "dtype")
+def result_dtype(op: Op, call: BoundCall, index: int) -> str | None:
+    asked = call.output.dtype if call.output and not index else dtype_of(call.kwargs.get("dtype"))
+    dtype = asked if asked in FORMATS and op.results.memory is None else _ruled(op.results.dtype, call, index, "dtype")
     if dtype == "fp8_e4m3" and result_layout(op, call, index) == "tile":
         return None  # it has no tiled form
     # A block float has no row-major form.
     return "bfloat16" if dtype in BLOCK_FLOATS and result_layout(op, call, index) == "row_major" else dtype
 
 
-def result_layout(op: Op, call: Bound, index: int) -> str | None:
-    return call.output.layout if call.output and not index else _ruled(op.layout, call, index, "layout")
+def result_layout(op: Op, call: BoundCall, index: int) -> str | None:
+    return call.output.layout if call.output and not index else _ruled(op.results.layout, call, index, "layout")
 
 
-def asked_memory(op: Op, call: Bound) -> Any:
+def asked_memory(op: Op, call: BoundCall) -> Any:
     """Where the result has to lie, or None if that is ttnn's choice."""
     config = call.kwargs.get("memory_config")
     if call.output:
         return call.output.memory
-    return config.memory if isinstance(config, Placed) else op.memory(call) if op.memory else None
+    return config.memory if isinstance(config, MemoryConfig) else op.results.memory(call) if op.results.memory else None
 
 
-def result_spec(op: Op, call: Bound, shape: tuple[int, ...], index: int) -> Tensor:
+def result_spec(op: Op, call: BoundCall, shape: tuple[int, ...], index: int) -> Tensor:
     """The result as far as it is promised, and like the first tensor in the rest."""
     like = call.x if call.inputs else Tensor((), "bfloat16")
     dtype = result_dtype(op, call, index)
@@ -181,7 +174,7 @@ def result_spec(op: Op, call: Bound, shape: tuple[int, ...], index: int) -> Tens
     return Tensor(shape, dtype if dtype in FORMATS and dtype else like.dtype, layout, memory).but()
 
 
-def _ruled(rule: Rule, call: Bound, index: int, attribute: str) -> str | None:
+def _ruled(rule: Rule, call: BoundCall, index: int, attribute: str) -> str | None:
     said = rule(call) if callable(rule) else rule
     one = said if said is None or isinstance(said, str) else said[index]
     return str(getattr(call.x, attribute)) if one == INPUT else one
@@ -197,7 +190,7 @@ def _blank(tensor: Tensor) -> torch.Tensor:
 def _is_unallocated(error: Exception, call: Call) -> bool:
     """A size that is negative overflows too, and that is an invalid call."""
     if re.search("size calculation overflowed|multiplication overflow", str(error)):
-        return all(leaf >= 0 for leaf in leaves((call.args, call.kwargs)) if type(leaf) is int)
+        return all(leaf >= 0 for leaf in call.leaves if type(leaf) is int)
     return isinstance(error, MemoryError) or bool(re.search("can't allocate memory|bad_alloc", str(error)))
 
 

@@ -15,6 +15,7 @@ from typing import Any
 import tomli
 
 from ttconform.cases import Call
+from ttconform.cases.arguments import typed
 from ttconform.devices.child.spawner import CLOSED
 
 RECORDED = Path(__file__).with_suffix(".toml")
@@ -30,7 +31,7 @@ class Signature:
     def of(cls, words: Sequence[str]) -> "Signature":
         pairs = [word.partition("=")[::2] for word in words]
         names = [name for name, _ in pairs]
-        defaults = {name: ast.literal_eval(default) for name, default in pairs if default}
+        defaults = {name: typed(ast.literal_eval(default)) for name, default in pairs if default}
         return cls(tuple(name for name in names if name != "*"), tuple(names[: [*names, "*"].index("*")]), defaults)
 
     def mismatch(self, call: Call) -> str | None:

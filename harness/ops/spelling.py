@@ -10,7 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from ttconform.cases import Call
-from ttconform.ops.declaration import Op, is_shipped
+from ttconform.ops.declaration import Op
+from ttconform.ops.registry import is_shipped
 from ttconform.ops.signatures import Signature, overloads
 
 # A shipped declaration takes by position what ttnn requires, and the rest by keyword. These take so many by position.

@@ -3,8 +3,9 @@
 import itertools
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pytest
@@ -95,9 +96,24 @@ def pytest_configure(config: pytest.Config) -> None:
         start(config)
 
 
+def _register(values: Iterable[object]) -> None:
+    declaration = sys.modules.get("ttconform.ops.declaration")
+    if ops := [value for value in values if declaration and type(value) is declaration.Op]:
+        from ttconform.ops.registry import register
+
+        register(ops)
+
+
+def pytest_plugin_registered(plugin: object) -> None:
+    """A conftest.py may declare ops too."""
+    if isinstance(plugin, ModuleType):
+        _register(vars(plugin).values())
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Item | None:
     declaration = sys.modules.get("ttconform.ops.declaration")
+    _register([obj])
     if declaration and isinstance(obj, declaration.Op | declaration.Exploration) and name.startswith("test"):
         from ttconform.plugin.items import OpItem
 

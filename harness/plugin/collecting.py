@@ -9,10 +9,11 @@ from typing import Any
 
 import pytest
 
-from ttconform.cases.files.reading import BadFile, closest
+from ttconform.cases.files.words import BadFile, closest
 from ttconform.config.profiles import QUICK_OPS
 from ttconform.config.settings import SUITES
-from ttconform.ops.declaration import Op, declared
+from ttconform.ops.declaration import Op
+from ttconform.ops.registry import declared
 from ttconform.plugin import messages
 from ttconform.plugin.items import FileItem, Item, OpItem, RegressionFile
 from ttconform.plugin.runner import Runner

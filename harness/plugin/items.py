@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 import pytest
 
-from ttconform.cases import Tally, Verdict
-from ttconform.cases.files.reading import BadFile
+from ttconform.cases import Status, Tally, Verdict, Where
+from ttconform.cases.files.words import BadFile
 from ttconform.devices import DeviceError
 from ttconform.devices.errors import Retired
 from ttconform.faults import evidence
-from ttconform.faults.known import File, is_clear
+from ttconform.faults.files import File, is_clear
 from ttconform.faults.triage import Triage
-from ttconform.judge.probe import Bench
+from ttconform.judge.probe import Probe
 from ttconform.ops.declaration import Exploration, Op
 from ttconform.plugin import messages
 from ttconform.plugin.runner import REPLAYS, Runner
@@ -39,7 +39,7 @@ class Item(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
-    def attempt(self, bench: Bench) -> None:
+    def attempt(self, probe: Probe) -> None:
         raise NotImplementedError
 
     def runtest(self) -> None:
@@ -48,8 +48,8 @@ class Item(pytest.Item):
         runner.tell(messages.Done(self.nodeid, None))
         for _ in range(ATTEMPTS):
             try:
-                bench, began = runner.bench(), True
-                return self.attempt(bench)
+                probe, began = runner.probe(), True
+                return self.attempt(probe)
             except Retired as error:
                 runner.retire(error)
             except DeviceError as error:
@@ -64,13 +64,13 @@ class Item(pytest.Item):
         if errors:
             pytest.fail("\n".join(map(wording.plain, errors)), pytrace=False)
 
-    def hand_in(self, tally: Tally, bench: Bench) -> None:
+    def hand_in(self, tally: Tally, probe: Probe) -> None:
         """At once, and again with the details, for which an interruption may leave no time."""
         for finding in tally.findings:
             finding.file = self.runner.at_home(finding.file)
         self.runner.tell(messages.Done(self.nodeid, tally))
         if tally.findings:
-            evidence.add(tally.findings, bench)
+            evidence.add(tally.findings, probe)
             self.runner.tell(messages.Done(self.nodeid, tally))
 
     def fail_if_new(self, tally: Tally) -> None:
@@ -85,19 +85,23 @@ class OpItem(Item):
         super().__init__(op_name=op.name, **kwargs)
         self.op = op
 
-    def attempt(self, bench: Bench) -> None:
-        if isinstance(self.op, Op) and self.op.name not in bench.facts.docs:
-            self._untested(f"ttnn {bench.stack.ttnn} has no such op")
-        bench.device.said.clear()
-        tally = self._search(bench)
-        self.is_unchecked = bench.is_dry and Verdict.UNCHECKED.value in tally.cases
+    def reportinfo(self) -> tuple[Path, int, str]:
+        path, line = self.op.origin
+        return path, line - 1, self.name  # pytest counts from 0
+
+    def attempt(self, probe: Probe) -> None:
+        if isinstance(self.op, Op) and self.op.name not in probe.facts.docs:
+            self._untested(f"ttnn {probe.stack.ttnn} has no such op")
+        probe.devices.device.said.clear()
+        tally = self._search(probe)
+        self.is_unchecked = probe.is_dry and Verdict.UNCHECKED.value in tally.cases
         if not tally.cases:
             self._untested(tested.NO_TIME, tally)
-        broken = tested.is_broken(tally, dry=bench.is_dry)
-        if why := tested.lack(tally, bench.device.said, dry=bench.is_dry):
+        broken = tested.is_broken(tally, dry=probe.is_dry)
+        if why := tested.lack(tally, probe.devices.device.said, dry=probe.is_dry):
             self._untested(why, tally, broken=broken)
         self.fail_if_new(tally)
-        if not tested.sound(tally, dry=bench.is_dry):
+        if not tested.sound(tally, dry=probe.is_dry):
             pytest.xfail("every valid case that was judged has a known fault")
 
     def _untested(self, why: str, tally: Tally | None = None, *, broken: bool = False) -> NoReturn:
@@ -109,26 +113,26 @@ class OpItem(Item):
             self.fail_if_new(tally)
         pytest.skip(wording.plain(why))
 
-    def _search(self, bench: Bench) -> Tally:
+    def _search(self, probe: Probe) -> Tally:
         runner, settings, name = self.runner, self.runner.settings, self.op.name
         if not (expired := runner.expiry(self, lambda: search.selector.fresh)):
             return Tally(op=name)
-        triage = Triage(bench, runner.known, Path(settings.regressions), Path(settings.out))
-        memory = budget.remembered(bench.stack, name) if settings.budget else contextlib.nullcontext(Counter[str]())
+        triage = Triage(probe, runner.known, Path(settings.regressions), Path(settings.out))
+        memory = budget.remembered(probe.stack, name) if settings.budget else contextlib.nullcontext(Counter[str]())
         with memory as covered, runner.progress(name) as progress:
-            starts = starts.cases(name, bench, settings)
-            search: Search = Search(self.op, bench, triage, settings.seed, covered, starts)
+            given = starts.cases(name, probe, settings)
+            search: Search = Search(self.op, probe, triage, settings.seed, covered, given)
 
             def is_settled() -> bool:
-                return tested.is_settled(search.tally, dry=bench.is_dry)
+                return tested.is_settled(search.tally, dry=probe.is_dry)
 
             try:
-                search.run(settings.count(bench.stack.device, self.op.effort), expired, progress)
+                search.run(settings.count(probe.stack.device, self.op.search.effort), expired, progress)
                 if (more := tested.FAIR - sum(search.tally.cases.values())) > 0 and not (is_settled() or expired()):
                     search.run(more, lambda: is_settled() or expired(), progress)
             finally:
                 with runner.interrupts.deferred():
-                    self.hand_in(tally := search.finish(), bench)
+                    self.hand_in(tally := search.finish(), probe)
         return tally
 
 
@@ -139,35 +143,34 @@ class FileItem(Item):
 
     @property
     def is_own(self) -> bool:
-        """The user's. In a checkout those lie among the shipped ones, and are told from them by not being accepted."""
-        settings, accepted = self.runner.settings, isinstance(self.file, File) and self.file.record.accepted
+        """The user's. In a checkout those lie among the shipped ones, and are told from them by not being known."""
+        settings, known = self.runner.settings, isinstance(self.file, File) and self.file.record.known
         is_shipped = self.path.resolve().is_relative_to(settings.shipped)
-        return not is_shipped or (settings.shipped == settings.regressions and not accepted)
+        return not is_shipped or (settings.shipped == settings.regressions and not known)
 
     @property
     def is_open(self) -> bool:
-        """It records a fault that nobody has accepted."""
-        return isinstance(self.file, File) and self.file.record.seen is not None and not self.file.record.accepted
+        """It records a fault that is not yet known."""
+        return isinstance(self.file, File) and self.file.record.seen is not None and not self.file.record.known
 
-    def attempt(self, bench: Bench) -> None:
+    def attempt(self, probe: Probe) -> None:
         if isinstance(self.file, BadFile):
             raise self.file
-        file, stack = self.file.checked(bench), bench.stack
+        file, stack = self.file.checked(probe), probe.stack
         if file.excuses_on(stack) and self.runner.has_spent(REPLAYS):
             pytest.skip("the time budget has no room for replaying this known fault")
         case, seen = file.record.case, file.record.seen
-        if bench.is_dry and seen and not seen.dry and file.excuses_on(stack):
+        if probe.is_dry and seen and not seen.dry and file.excuses_on(stack):
             pytest.skip("a known fault that the dry device does not show")
-        judgement = bench.replay(case)
+        judgement = probe(case, Where.NEW_PROCESS)
         tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
         tally.cleared = case.digest if is_clear(file.record, judgement) else ""
         if judgement.verdict.is_fault:
-            known = self.runner.known
-            excuse = None if self.is_open else known.excuse(case, judgement, stack, lambda own: bench.replay(own.case))
-            tally.findings = [(excuse or file).finding("known" if excuse else "new", judgement)]
+            excuse = None if self.is_open else self.runner.known.excuse(probe, case, judgement)
+            tally.findings = [(excuse or file).finding(Status.KNOWN if excuse else Status.NEW, judgement)]
         elif file.excuses_on(stack) and file.is_fixed(judgement, stack):
-            tally.findings = [file.finding("fixed", judgement)]
-        self.hand_in(tally, bench)
+            tally.findings = [file.finding(Status.FIXED, judgement)]
+        self.hand_in(tally, probe)
         self.fail_if_new(tally)
         told = wording.plain(f"{judgement.verdict}: {judgement.message}")
         if judgement.verdict.is_fault:
@@ -176,7 +179,7 @@ class FileItem(Item):
             self.runner.fail_later(f"{self.path.name} was not tested: {told}")
         if not is_clear(file.record, judgement):
             pytest.skip(told)
-        if seen and not file.record.accepted and not file.is_fixed(judgement, stack):
+        if seen and not file.record.known and not file.is_fixed(judgement, stack):
             pytest.skip(f"it does not fail here, but was seen on {seen.stack}")
 
 

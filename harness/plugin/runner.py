@@ -22,8 +22,8 @@ from ttconform.plugin.interrupts import Interrupts
 from ttconform.search import budget
 
 if TYPE_CHECKING:
-    from ttconform.faults.known import Known
-    from ttconform.judge.probe import Bench
+    from ttconform.faults.known import KnownFaults
+    from ttconform.judge.probe import Probe
 
 REPLAYS = 0.25  # the share of a budget after which known faults are no longer replayed
 
@@ -46,7 +46,7 @@ class Runner:
         self._workers = getattr(config, "workerinput", {}).get("workercount", 0)
         self._retired: list[Lease] = []  # held to the end, so that no other worker of this run takes them
         self._target: Target | None = None
-        self._bench: Bench | None = None
+        self._probe: Probe | None = None
         self._has_searched = False
         self.stack = Stack(installed.version(), settings.device, settings.chip)
         config.add_cleanup(self._release)
@@ -64,10 +64,10 @@ class Runner:
         tell(messages.Hello(self.stack, self._target.notes))
 
     @cached_property
-    def known(self) -> "Known":
-        from ttconform.faults.known import Known
+    def known(self) -> "KnownFaults":
+        from ttconform.faults.known import KnownFaults
 
-        return Known(self._folders if self.settings.known else ())
+        return KnownFaults(self._folders if self.settings.known else ())
 
     @property
     def _folders(self) -> list[Path]:
@@ -76,17 +76,18 @@ class Runner:
     def replays(self, path: Path) -> bool:
         return self.settings.known and any(folder in path.resolve().parents for folder in self._folders)
 
-    def bench(self) -> "Bench":
+    def probe(self) -> "Probe":
         """On a board that is proven healthy. A free board takes the place of a retired one."""
-        from ttconform.judge.probe import Bench
+        from ttconform.judge.devices import Devices
+        from ttconform.judge.probe import Probe
 
         while not self.failure:
             self._target = self._target or self._spare()
-            self._bench = self._bench or Bench(self._target)
+            self._probe = self._probe or Probe(Devices(self._target))
             try:
-                self._bench.device.prove()
-                self._bench.facts  # noqa: B018 (opens the device)
-                return self._bench
+                self._probe.devices.device.prove()
+                self._probe.facts  # noqa: B018 (opens the device)
+                return self._probe
             except Retired as error:
                 self.retire(error)
         raise self.failure
@@ -101,10 +102,10 @@ class Runner:
 
     def retire(self, error: Retired) -> None:
         self._complain(error)
-        if self._bench and self._target and self._target.lease:
-            self._bench.restart()
+        if self._probe and self._target and self._target.lease:
+            self._probe.devices.restart(screen=True)
             self._retired.append(self._target.lease)
-        self._target = self._bench = None
+        self._target = self._probe = None
 
     def lose(self, error: DeviceError, *, began: bool) -> None:
         self.failure = error
@@ -169,8 +170,8 @@ class Runner:
             return (yield)
         finally:
             try:
-                if self._bench:
-                    self._bench.device.close(hurry=self.interrupts.came)
+                if self._probe:
+                    self._probe.devices.device.close(hurry=self.interrupts.came)
             except DeviceError as error:
                 self._complain(error)
 

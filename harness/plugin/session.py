@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from ttconform.cases import Stack
-from ttconform.cases.files.reading import BadFile
+from ttconform.cases.files.words import BadFile
 from ttconform.config import folders, options
 from ttconform.config.settings import Settings
 from ttconform.devices import DeviceError, card, choice
@@ -70,7 +70,7 @@ class Session:
 
         worker = Worker(self.config, self.interrupts)
         self.config.pluginmanager.register(worker)
-        at_home = worker.outpost.at_home if worker.outpost else str
+        at_home = worker.folder.at_home if worker.folder else str
         self._run(Runner(self.config, worker.settings, self.interrupts, worker.tell, at_home))
 
     def _as_controller(self, settings: Settings) -> None:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ttconform.cases import FLOATS, FORMATS, Bound, Tensor
-from ttconform.cases.model import OUTPUT_KEYS, leaves, map_leaves
+from ttconform.cases import FLOATS, FORMATS, BoundCall, Tensor
+from ttconform.cases.arguments import leaves, map_leaves
+from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.limits import reduced_axes
 from ttconform.promises.docstrings import Docstring
 
@@ -25,7 +26,7 @@ class Row:
     inner: int  # so many of the last dimensions may not be its `dim`
     scalar: bool  # it holds only if an operand is a number
 
-    def lists(self, tensor: Tensor, call: Bound) -> bool:
+    def lists(self, tensor: Tensor, call: BoundCall) -> bool:
         return (
             tensor.dtype in self.dtypes
             and tensor.layout in self.layouts
@@ -42,7 +43,7 @@ class Listing:
     on_device: bool | None = None  # where the tensor has to lie
 
 
-def promoted(docstring: Docstring, call: Bound) -> Bound:
+def promoted(docstring: Docstring, call: BoundCall) -> BoundCall:
     """The call as the op takes it, if it casts a 32-bit integer operand to the dtype of a float one."""
     floats = [tensor.dtype for tensor in call.inputs if tensor.dtype in FLOATS]
     if not floats or "the integer operand is automatically typecast" not in docstring.text:
@@ -51,10 +52,10 @@ def promoted(docstring: Docstring, call: Bound) -> Bound:
     def cast(leaf: object) -> object:
         return leaf.but(dtype=floats[0]) if isinstance(leaf, Tensor) and leaf.dtype in ("int32", "uint32") else leaf
 
-    return Bound(map_leaves(cast, call.args), call.kwargs)
+    return BoundCall(map_leaves(cast, call.args), call.kwargs)
 
 
-def unlisted(docstring: Docstring, call: Bound) -> str | None:
+def unlisted(docstring: Docstring, call: BoundCall) -> str | None:
     """The first tensor, or dtype asked for, that the docstring does not list."""
     for tensor, rows in _rows(docstring, call):
         if tensor.dtype in SPECIAL_DTYPES if rows is None else not any(row.lists(tensor, call) for row in rows):
@@ -67,13 +68,13 @@ def unlisted(docstring: Docstring, call: Bound) -> str | None:
     return next((f"{asked} is not listed" for asked in sorted(call.dtypes - listed)), None)
 
 
-def quotes(docstring: Docstring, call: Bound) -> list[str]:
+def quotes(docstring: Docstring, call: BoundCall) -> list[str]:
     """For each tensor, the first row that lists it."""
     found = ([row.quote for row in rows or () if row.lists(tensor, call)] for tensor, rows in _rows(docstring, call))
     return [rows[0] for rows in found if rows]
 
 
-def _rows(docstring: Docstring, call: Bound) -> Iterator[tuple[Tensor, list[Row] | None]]:
+def _rows(docstring: Docstring, call: BoundCall) -> Iterator[tuple[Tensor, list[Row] | None]]:
     """Each tensor with the rows that speak for it, or None if the docstring is silent."""
     listings = _listings(docstring)
     positions = (*docstring.parameters, *[""] * len(call.args))

@@ -2,14 +2,14 @@
 
 import re
 
-from ttconform.cases import FORMATS, Bound, Case, Facts, Placed
+from ttconform.cases import FORMATS, BoundCall, Case, Constant, Facts, MemoryConfig
 from ttconform.cases.model import OUTPUT_KEYS
-from ttconform.limits import STATED
 from ttconform.ops.declaration import Limit, Op
 from ttconform.ops.plan import plan, traits
 from ttconform.promises import dtype_support, memory_support
 from ttconform.promises.docstrings import parsed
 from ttconform.promises.dtype_support import SPECIAL_DTYPES as SPECIAL_DTYPES
+from ttconform.promises.stated import STATED
 
 TENSOR_PAGE = "https://github.com/tenstorrent/tt-metal/blob/main/docs/source/ttnn/ttnn/tensor.rst"
 GENERAL = (
@@ -24,7 +24,7 @@ GENERAL = (
 )
 
 
-def exclusion(op: Op, call: Bound, doc: str, chip: str) -> str | None:
+def exclusion(op: Op, call: BoundCall, doc: str, chip: str) -> str | None:
     """Why the documentation does not promise this call on this chip, if it does not."""
     if (only := re.search(r"Implemented for (Blackhole|Wormhole) only", parsed(doc).text)) and only[1].lower() != chip:
         return only[0]
@@ -33,10 +33,10 @@ def exclusion(op: Op, call: Bound, doc: str, chip: str) -> str | None:
     return excluded_by_op(op, call, doc) or next((limit.quote for limit in GENERAL if limit.excludes(call)), None)
 
 
-def _contradicts_its_output(call: Bound) -> bool:
+def _contradicts_its_output(call: BoundCall) -> bool:
     if not (output := call.output):
         return False
-    own = {"dtype": f"ttnn.{output.dtype}", "memory_config": Placed(output.memory)}
+    own = {"dtype": Constant.of(output.dtype), "memory_config": MemoryConfig(output.memory)}
     return any(call.kwargs.get(key, value) != value for key, value in own.items())
 
 
@@ -50,16 +50,16 @@ def support_cell(case: Case, index: int, facts: Facts) -> str:
     return f"{x.dtype} {x.layout} {memory} {'un' * bool(excluded)}documented"
 
 
-def excluded_by_op(op: Op, call: Bound, doc: str) -> str | None:
+def excluded_by_op(op: Op, call: BoundCall, doc: str) -> str | None:
     """Why the op's own documentation does not promise these arguments, if it does not."""
     docstring = parsed(doc)
     call = dtype_support.promoted(docstring, call)
-    for limit in (*op.limits, *STATED):
+    for limit in (*op.promise.limits, *STATED):
         if (limit.source or limit.quote in docstring.text) and limit.excludes(call):
             return limit.quote
     if why := dtype_support.unlisted(docstring, call):
         return why
-    if not op.shards and (why := memory_support.unlisted(docstring, call)):
+    if not op.promise.shards and (why := memory_support.unlisted(docstring, call)):
         return why
     unnamed = (key for key in call.kwargs if not re.search(rf"\b{key}(`| ?\(|:)", docstring.text))
-    return next((f"{key} is not listed" for key in unnamed if key in OUTPUT_KEYS or key in op.options), None)
+    return next((f"{key} is not listed" for key in unnamed if key in OUTPUT_KEYS or key in op.search.options), None)

@@ -4,9 +4,10 @@ import functools
 import re
 from dataclasses import dataclass
 
-from ttconform.cases import Bound, Placed, Sharded
-from ttconform.cases.model import Memory, leaves
+from ttconform.cases import BoundCall, MemoryConfig, Sharded
+from ttconform.cases.arguments import leaves
 from ttconform.cases.sharding import buffer
+from ttconform.cases.tensors import Memory
 from ttconform.promises.docstrings import Docstring
 
 KINDS = ("height", "width", "block")
@@ -23,7 +24,7 @@ class Offer:
     results: bool
 
 
-def unlisted(docstring: Docstring, call: Bound) -> str | None:
+def unlisted(docstring: Docstring, call: BoundCall) -> str | None:
     """The first sharding of the call that the docstring does not offer."""
     if not call.is_sharded:
         return None
@@ -41,7 +42,7 @@ def unlisted(docstring: Docstring, call: Bound) -> str | None:
     return _unlike_widths(offers, call)
 
 
-def quotes(docstring: Docstring, call: Bound) -> list[str]:
+def quotes(docstring: Docstring, call: BoundCall) -> list[str]:
     """The words that offer its shardings."""
     if not call.is_sharded:
         return []
@@ -58,8 +59,8 @@ def _not_listed(memory: Sharded) -> str:
     return f"{memory.sharded} sharding in {memory.buffer} is not listed"
 
 
-def _results(call: Bound) -> list[Memory]:
-    asked = [leaf.memory for leaf in leaves((call.args, call.kwargs)) if isinstance(leaf, Placed)]
+def _results(call: BoundCall) -> list[Memory]:
+    asked = [leaf.memory for leaf in leaves((call.args, call.kwargs)) if isinstance(leaf, MemoryConfig)]
     return [*asked, call.output.memory] if call.output else asked
 
 
@@ -83,7 +84,7 @@ def _offers(docstring: Docstring) -> list[Offer]:
     return offers
 
 
-def _unlike_widths(offers: list[Offer], call: Bound) -> str | None:
+def _unlike_widths(offers: list[Offer], call: BoundCall) -> str | None:
     tied = "for width/block sharded output the column shard width"
     for own in (x.memory for x in call.inputs[:1] if isinstance(x.memory, Sharded)):
         widths = {m.shard[1] for m in _results(call) if isinstance(m, Sharded) and m.sharded != "height"}
@@ -96,7 +97,7 @@ def _config_rows(docstring: Docstring) -> list[dict[str, str]]:
     return [row for table in docstring.tables for row in table.rows if row.keys() >= {"config", "input a", "input b"}]
 
 
-def _unlisted_by_config(rows: list[dict[str, str]], docstring: Docstring, call: Bound) -> str | None:
+def _unlisted_by_config(rows: list[dict[str, str]], docstring: Docstring, call: BoundCall) -> str | None:
     """ttnn picks a program config to suit the first operand, so shards of any other are not promised."""
     for memory in (tensor.memory for tensor in call.inputs[1:]):
         if isinstance(memory, Sharded):
@@ -110,7 +111,7 @@ def _unlisted_by_config(rows: list[dict[str, str]], docstring: Docstring, call: 
     return None
 
 
-def _takes(row: dict[str, str], call: Bound) -> bool:
+def _takes(row: dict[str, str], call: BoundCall) -> bool:
     return all(_place(x.memory) in _cell(row[key]) for x, key in zip(call.inputs, ("input a", "input b"), strict=False))
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ttconform.cases import Bound
+from ttconform.cases import BoundCall
 from ttconform.ops.declaration import Op
 from ttconform.promises import dtype_support, memory_support
 from ttconform.promises.docstrings import parsed
@@ -10,14 +10,14 @@ from ttconform.promises.docstrings import parsed
 MOST = 420  # characters
 
 
-def allowing(op: Op, call: Bound, doc: str) -> str:
+def allowing(op: Op, call: BoundCall, doc: str) -> str:
     """Quoted from its docstring: what it does, its rows for these tensors, and the limits that the call meets."""
     text = re.sub(r":\w+:`|`", "", doc)
     prose = re.sub(r"(?m)^\s*(\.\. .*|\* - .*|>>> .*)$", "", text)
     sentences = [" ".join(part.split()) for part in re.split(r"(?<=[.])\s|\n\s*\n|\n\s*[-*] ", prose) if part.strip()]
     if not sentences:
         return ""
-    met = [re.sub(r":\w+:`|`", "", limit.quote) for limit in op.limits]
+    met = [re.sub(r":\w+:`|`", "", limit.quote) for limit in op.promise.limits]
     absent = ["is sharded"] * (not call.is_sharded) + ["are ROW_MAJOR"] * all(t.layout == "tile" for t in call.inputs)
     sentences[1:] = [said for said in sentences[1:] if not any(words in said for words in absent)]
     listed = *dtype_support.quotes(parsed(doc), call), *memory_support.quotes(parsed(doc), call)

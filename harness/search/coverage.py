@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ttconform.cases import FORMATS, TILE, Case, Sharded, Tensor
-from ttconform.cases.model import leaves
 from ttconform.cases.outcome import OVERHANG
 from ttconform.cases.scope import AXES, OF_CONFIGS
 from ttconform.cases.sharding import shard_counts
@@ -62,12 +61,12 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
 
 def own_steps(case: Case, route: tuple[str, ...]) -> list[str]:
     """Less the conversions that ttnn puts around an op's kernels."""
-    return [step for step in route if plan(case)[-1].op.shards or not step.startswith(CONVERSIONS)]
+    return [step for step in route if plan(case)[-1].op.promise.shards or not step.startswith(CONVERSIONS)]
 
 
 def names_sizes(case: Case) -> bool:
     """Its arguments hold integers. The kernels of such a call are mostly built for its shapes."""
-    return any(type(leaf) is int for call in case.calls for leaf in leaves((call.args, call.kwargs)))
+    return any(type(leaf) is int for call in case.calls for leaf in call.leaves)
 
 
 def binaries(case: Case, route: tuple[str, ...]) -> dict[object, float]:

@@ -4,18 +4,20 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 
-from ttconform.cases import Case, Judgement, Tally, Verdict
+from ttconform.cases import Case, Judgement, Tally, Verdict, Where
 from ttconform.faults.triage import Triage
-from ttconform.judge.probe import Bench
+from ttconform.judge.probe import Probe
 from ttconform.mutate.exact import probes
 from ttconform.mutate.sweeps import sweeps
 from ttconform.ops.declaration import Exploration, Op
 from ttconform.ops.plan import plan
 from ttconform.promises.exclusions import support_cell
+from ttconform.search.coverage import stored
 from ttconform.search.selection import Selector
 from ttconform.search.strategy import cases_of, checked
-from ttconform.strategies.streams import stream
+from ttconform.strategies.streams import Ahead, generated, stream
 
+MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
 DISPATCHED = 100  # on the dry device, one case in so many is dispatched in full
 SOUND = (Verdict.PASS, Verdict.UNCHECKED)
 
@@ -26,30 +28,39 @@ class Search:
     def __init__(
         self,
         op: Op | Exploration,
-        bench: Bench,
+        probe: Probe,
         triage: Triage,
         seed: int,
         covered: Counter[str],
         starts: Iterable[Case] = (),
     ) -> None:
-        self.op, self.bench, self.triage, self._starts = op, bench, triage, starts
+        self.op, self.probe, self.triage, self._starts = op, probe, triage, starts
         self.tally = Tally(op=op.name)
         self._structures: set[int] = set()
         self._probed: set[int] = set()
         self._probes: deque[Case] = deque()
-        dtypes = set(bench.facts.dtypes)
-        strategy = cases_of(op, bench.facts) if isinstance(op, Op) else op.strategy.map(checked)
-        drawn = stream(strategy, f"{seed} {op.name}")
-        self._drawn = (case for case in drawn if dtypes.issuperset(tensor.dtype for tensor in case.tensors.values()))
-        self.selector = Selector(op.effort, bench, self._drawn, f"{seed} {op.name}", triage.is_news, covered)
+        dtypes = set(probe.facts.dtypes)
+        seeded = f"{seed} {op.name}"
+        drawn = (
+            stream(cases_of(op, probe.facts), seeded)
+            if isinstance(op, Op)
+            else generated(op.strategy.map(checked), seeded)
+        )
+        self._drawn = Ahead(
+            case
+            for case in drawn
+            if dtypes.issuperset(tensor.dtype for tensor in case.tensors.values())
+            and ((isinstance(op, Exploration) and not probe.is_dry) or stored(case) <= MOST_STORED)
+        )
+        self.selector = Selector(op.search.effort, probe, self._drawn, seeded, triage.is_news, covered)
 
     def run(
         self, count: int | None, expired: Callable[[], bool], progress: Callable[[Tally], None] = lambda _: None
     ) -> None:
         """Until so many cases are judged, or the time has expired. Sweeps and probes come on top of that count."""
-        self.bench.restart()
-        drawn = itertools.islice(self._on_dry() if self.bench.is_dry else self._on_real(expired), count)
-        swept = sweeps(self.op, self.bench.facts) if isinstance(self.op, Op) and not self.bench.is_dry else ()
+        self.probe.begin()
+        drawn = itertools.islice(self._on_dry() if self.probe.is_dry else self._on_real(expired), count)
+        swept = sweeps(self.op, self.probe.facts) if isinstance(self.op, Op) and not self.probe.is_dry else ()
         for _ in itertools.chain(map(self._run, self._starts), map(self._run, swept), drawn):
             while self._probes and not expired():
                 if self._judged(self._probes.popleft()).verdict not in SOUND:
@@ -68,6 +79,7 @@ class Search:
     def _on_real(self, expired: Callable[[], bool]) -> Iterator[Judgement]:
         if isinstance(self.op, Exploration):
             yield from map(self._run, self._drawn)
+            return
         for case, fault in self.selector.structures(expired):
             judgement = self._confirm(case, fault) if fault else self._run(case)
             yield judgement
@@ -81,11 +93,11 @@ class Search:
 
     def _on_dry(self) -> Iterator[Judgement]:
         """The screen is this same device without dispatch, so its word stands, but for a share of the cases."""
-        for turn, case in enumerate(drawn := self.selector.drawn):
+        for turn, case in enumerate(self._drawn):
             if turn % DISPATCHED == DISPATCHED - 1:
                 yield self._run(case)
                 continue
-            judgement = self.bench.screened(case, drawn.prepare)[0]
+            judgement = self.probe(case, Where.SCREEN, meanwhile=self._drawn.prepare)
             if judgement.verdict.is_fault and self.triage.is_news(case, judgement, counted=True):
                 yield self._confirm(case, judgement)
             else:
@@ -97,17 +109,16 @@ class Search:
 
     def _run(self, case: Case) -> Judgement:
         judgement = self._judged(case)
-        if judgement.verdict in SOUND and not self.bench.is_dry and case.structure not in self._probed:
+        if judgement.verdict in SOUND and not self.probe.is_dry and case.structure not in self._probed:
             self._probes.extend(probes(case, weak=judgement.weak))
             self._probed |= {case.structure} if self._probes else set()
         return judgement
 
     def _judged(self, case: Case) -> Judgement:
-        earlier = self.bench.device.history
-        length = len(earlier)
-        judgement = self.bench.run(case)
+        earlier = self.probe.devices.history
+        judgement = self.probe(case, Where.SEQUENCE)
         if judgement.verdict.is_fault:
-            judgement = self.triage.handle(case, judgement, earlier[:length])
+            judgement = self.triage.handle(case, judgement, earlier)
         return self._count(case, judgement)
 
     def _count(self, case: Case, judgement: Judgement) -> Judgement:
@@ -124,7 +135,7 @@ class Search:
         if (
             proves
             and planned.op.name == self.op.name
-            and (place := support_cell(case, judgement.call, self.bench.facts))
+            and (place := support_cell(case, judgement.call, self.probe.facts))
         ):
             cell = tally.support.setdefault(place, {})
             cell[verdict] = cell.get(verdict, 0) + 1

@@ -11,15 +11,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ttconform.cases import Case, Judgement, Verdict
+from ttconform.cases import Case, Judgement, Verdict, Where
 from ttconform.cases.scope import LARGE
-from ttconform.judge.probe import Bench
-from ttconform.mutate import edits, neighbours
+from ttconform.judge.probe import Probe
+from ttconform.mutate import neighbours, repeats
+from ttconform.mutate.repeats import followed
+from ttconform.mutate.values import revalued
 from ttconform.ops.plan import plan
 from ttconform.oracles import exact
 from ttconform.promises.exclusions import excluded_by_op
 from ttconform.search.coverage import binaries, features, kind_of, names_sizes, own_steps, stored
-from ttconform.search.strategy import followed, revalued
 from ttconform.strategies.streams import Ahead
 
 FIRST_LOOK = 300  # cases screened before the first is chosen
@@ -28,7 +29,6 @@ POOL = 200
 # Each kind of case has its turns, or the rarest mixtures would take them all. One turn is for the screen's blind spots.
 TURNS = ("plain", "sharded", "repeat", "large", "plain", "chain", "sharded", "plain", "large", "unscreened")
 VARIANTS = {True: 3, False: 6}  # further sets of values for a structure, by whether the op only moves them
-MOST_STORED = 2**21  # elements in a case, which bounds its time on the simulator
 RUNNING = 2  # what it costs to choose and run a structure, in binaries compiled
 
 
@@ -47,16 +47,16 @@ class Selector:
     def __init__(
         self,
         effort: float,
-        bench: Bench,
-        drawn: Iterator[Case],
+        probe: Probe,
+        drawn: Ahead[Case],
         seed: str,
         is_news: Callable[[Case, Judgement], bool],
         covered: Counter[str],
     ) -> None:
-        self.effort, self.bench, self.is_news, self.covered = effort, bench, is_news, covered
+        self.effort, self.probe, self.is_news, self.covered = effort, probe, is_news, covered
         self.screened = 0
         self.fresh = True  # the latest choice covered something new
-        self.drawn = Ahead(case for case in drawn if stored(case) <= MOST_STORED)
+        self.drawn = drawn
         self._random = random.Random(seed)
         self._patterns = itertools.count(1)
         self._pools: dict[str, list[Waiting]] = {name: [] for name in TURNS}
@@ -90,7 +90,7 @@ class Selector:
         patterns = op.within.patterns
         count = VARIANTS[patterns == exact.patterns] if stored(case) <= LARGE else 1
         tensors = (*case.tensors.values(), *plan(case)[-1].results)
-        route = self.bench.screened(case)[1]
+        route = self.probe.route(case)
         if route or not all(tensor.on_device for tensor in tensors):  # a view does not depend on values
             for turn in itertools.islice(self._patterns, count):
                 yield revalued(case, op, self._random.choice, patterns[-turn % len(patterns)])
@@ -99,20 +99,21 @@ class Selector:
     def _rebatched(self, case: Case, route: tuple[str, ...]) -> Iterator[Case]:
         """The call, then again with two batch sizes swapped. Unless it names sizes, that takes the same kernels."""
         if len(case.calls) == 1 and not names_sizes(case) and not plan(case)[0].call.is_sharded:
-            others = list(edits.equal_volumes(case, kept=2))
+            others = list(repeats.equal_volumes(case, kept=2))
             self._random.shuffle(others)
-            for other in neighbours.usable(case, others, self.bench.facts):
-                if self.bench.screened(other)[1] == route:
+            for other in neighbours.usable(case, others, self.probe.facts):
+                if self.probe.route(other) == route:
                     yield followed(case, other)
 
     def _screen(self, case: Case) -> Judgement | None:
         """A new fault, if it shows one. Otherwise the case waits in a pool, if ttnn runs it at all."""
         self.screened += 1
-        judgement, route = self.bench.screened(case, self.drawn.prepare)
+        judgement = self.probe(case, Where.SCREEN, meanwhile=self.drawn.prepare)
         if judgement.verdict.is_fault:
             return judgement if self.is_news(case, judgement) else None
         if judgement.verdict in (Verdict.UNCHECKED, Verdict.PASS) and not (last := plan(case)[-1]).invalid:
-            excluded = excluded_by_op(last.op, last.call, self.bench.facts.docs.get(last.op.name, ""))
+            route = self.probe.route(case)
+            excluded = excluded_by_op(last.op, last.call, self.probe.facts.docs.get(last.op.name, ""))
             # A call that runs no kernel of its own is cheap, but has little to show.
             overhead = (RUNNING if own_steps(case, route) else 6 * RUNNING) + stored(case) / (12 * LARGE)
             waiting = Waiting(case, features(case, route), binaries(case, route), overhead, bool(excluded))

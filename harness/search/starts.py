@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ttconform.cases import Case
-from ttconform.cases.files.reading import BadFile
+from ttconform.cases.files.words import BadFile
 from ttconform.config.settings import Settings
-from ttconform.faults.known import File
-from ttconform.judge.probe import Bench
-from ttconform.mutate import edits, neighbours
+from ttconform.faults.files import File
+from ttconform.judge.probe import Probe
+from ttconform.mutate import neighbours, repeats
 
 NEIGHBOURS = 16  # of each case
 
@@ -27,10 +27,10 @@ def files(starts: tuple[str, ...]) -> list[File]:
     return found
 
 
-def cases(op: str, bench: Bench, settings: Settings) -> Iterator[Case]:
+def cases(op: str, probe: Probe, settings: Settings) -> Iterator[Case]:
     """Every given case of the op, then a neighbour of each in turn, so that a budget is shared among them."""
-    given = list(dict.fromkeys(file.checked(bench).record.case for file in files(settings.starts) if file.op == op))
-    near = [itertools.islice(neighbours.usable(case, _around(case), bench.facts), NEIGHBOURS) for case in given]
+    given = list(dict.fromkeys(file.checked(probe).record.case for file in files(settings.starts) if file.op == op))
+    near = [itertools.islice(neighbours.usable(case, _around(case), probe.facts), NEIGHBOURS) for case in given]
     yield from given
     seen = set(given)
     for case in _in_turn(near):
@@ -43,12 +43,12 @@ def _around(case: Case) -> Iterator[Case]:
     return _in_turn(
         [
             neighbours.sizes(case),
-            edits.other_dtypes(case),
+            repeats.other_dtypes(case),
             neighbours.layouts(case),
             neighbours.memories(case, ("dram", "l1", "height")),
             neighbours.edges(case),
             neighbours.values(case),
-            edits.equal_volumes(case),
+            repeats.equal_volumes(case),
             neighbours.extras(case),
         ]
     )

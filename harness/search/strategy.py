@@ -1,27 +1,24 @@
 """The strategy of an op's cases: its own valid calls, and everything that any op is put through besides."""
 
-import math
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Case, Facts, Placed, Sharded, Tensor, Values
-from ttconform.cases.files.reading import closest
-from ttconform.cases.model import OUTPUT_KEYS, is_reference
+from ttconform.cases import FLOATS, Case, Compute, Constant, Facts, MemoryConfig, Reference, Sharded, Tensor, Values
+from ttconform.cases.files.words import closest
+from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.cases.values import poisoned
-from ttconform.mutate import edits
-from ttconform.ops.declaration import COMPUTE_KEYS, Op, declared
-from ttconform.ops.plan import INDICES, is_valid, plan
+from ttconform.mutate import edits, repeats
+from ttconform.mutate.repeats import followed
+from ttconform.mutate.values import revalued
+from ttconform.ops.declaration import BrokenDeclaration, Op
+from ttconform.ops.plan import is_valid, plan
+from ttconform.ops.registry import declared
 from ttconform.strategies import chance, compute_configs, pick, sharded_memories
 
 T = TypeVar("T")
-Pick = Callable[[Sequence[Any]], Any]
-
-
-class BrokenDeclaration(Exception):
-    """An op drew a call that its own reference rejects."""
 
 
 @st.composite
@@ -31,7 +28,7 @@ def cases_of(draw: st.DrawFn, op: Op, facts: Facts) -> Case:
         raise BrokenDeclaration(f"{op.name} drew a call that needs {why} ({planned.why}): {case}")
     if len(case.calls) > 1:
         return case
-    if chance(draw, 4) and op.sharding and not op.shards:
+    if chance(draw, 4) and op.search.sharding and not op.promise.shards:
         case = _sharded(draw, case, facts)
     case = _with_options(draw, case, op, facts)
     if chance(draw, 2):
@@ -48,29 +45,6 @@ def checked(case: object) -> Case:
         if call.op not in declared():
             raise BrokenDeclaration(f"{call.op!r} is not a declared op; {closest(call.op, declared())}")
     return case
-
-
-def revalued(case: Case, op: Op, choose: Pick, pattern: str | None = None) -> Case:
-    """Other values and padding on the same structure, which needs no new kernel."""
-    chained = any(call.result for call in case.calls)
-    patterns = ("noise", "positive", "small") if chained else op.within.patterns
-    pattern, dirty = pattern if pattern in patterns else choose(patterns), choose((False, True, True))
-    changed = {}
-    for name in edits.inputs(case):
-        tensor = case.tensors[name]
-        if isinstance(tensor.values, Values):
-            own = pattern if choose((True, True, False)) else choose(patterns)
-            tensor = tensor.but(values=replace(tensor.values, pattern=own, seed=choose(range(256))))
-        padding = choose(_dirt(tensor.dtype)) if dirty and tensor.padded and tensor.memory != "torch" else 0
-        changed[name] = edits.retyped(tensor.but(padding=padding), tensor.dtype)
-    return case.with_tensors(changed)
-
-
-def _dirt(dtype: str) -> tuple[float, ...]:
-    if span := FORMATS[dtype].range:
-        return (min(span[1], 2**24), 1, max(span[0], -(2**24)))
-    # In a block float, dirt that is larger than the data would spoil the input itself.
-    return (1, -1) if dtype in BLOCK_FLOATS else (math.nan, math.inf, -math.inf, 2.0**100, -4096.0, 1)
 
 
 def _sharded(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
@@ -97,11 +71,11 @@ def _with_options(draw: st.DrawFn, case: Case, op: Op, facts: Facts) -> Case:
     planned, kwargs = plan(case)[0], dict(case.calls[0].kwargs)
     if not planned.results:
         return case
-    result, options = planned.results[0], [option for option in op.options if option not in kwargs]
+    result, options = planned.results[0], [option for option in op.search.options if option not in kwargs]
     shards = next((memory for memory in planned.call.memories if isinstance(memory, Sharded)), None)
     if "dtype" in options and result.dtype in FLOATS and chance(draw, 5):
         dtype = pick(draw, FLOATS[:3] if result.layout == "tile" else FLOATS[:2])
-        kwargs["dtype"], result = f"ttnn.{dtype}", result.but(dtype=dtype)
+        kwargs["dtype"], result = Constant.of(dtype), result.but(dtype=dtype)
     if "memory_config" in options and result.on_device and chance(draw, 2 if shards else 4):
         memory: str | Sharded = pick(draw, ("dram", "l1"))
         if result.volume and (not chance(draw, 4) if shards else chance(draw, 4)):
@@ -113,15 +87,15 @@ def _with_options(draw: st.DrawFn, case: Case, op: Op, facts: Facts) -> Case:
                 and planned.call.x.memory == shards
             ):
                 memory = shards if result.layout == planned.call.x.layout else memory
-        kwargs["memory_config"], result = Placed(memory), result.but(memory=memory)
+        kwargs["memory_config"], result = MemoryConfig(memory), result.but(memory=memory)
     if "use_multicore" in options and chance(draw, 4):
         kwargs["use_multicore"] = False
-    for key in COMPUTE_KEYS:
+    for key in Compute.KEYWORDS:
         if key in options and chance(draw, 3):
             kwargs[key] = draw(compute_configs())
     for key in OUTPUT_KEYS:
         if key in options and result.on_device and chance(draw, 6):
-            kwargs[key], case = "$out", case.with_tensors({"out": poisoned(result).but(padding=0)})
+            kwargs[key], case = Reference("out"), case.with_tensors({"out": poisoned(result).but(padding=0)})
     return case.with_call(0, kwargs=kwargs)
 
 
@@ -143,13 +117,15 @@ def _chained(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
     makers = [
         maker.case(arguments)
         for _, maker in sorted(declared().items())
-        if maker.makes and maker.name in facts.docs and (maker.within.moves or not confined)
-        if (arguments := maker.makes(source)) is not None
+        if maker.search.makes and maker.name in facts.docs and (maker.within.moves or not confined)
+        if (arguments := maker.search.makes(source)) is not None
     ]
     if not makers:
         return case
     maker = pick(draw, makers)
-    producer = maker.calls[0].mapped(lambda leaf: f"$made_{leaf[1:]}" if is_reference(leaf) else leaf)
+    producer = maker.calls[0].mapped(
+        lambda leaf: Reference(f"made_{leaf.name}") if isinstance(leaf, Reference) else leaf
+    )
     tensors = {f"made_{key}": tensor for key, tensor in maker.tensors.items()}
     tensors |= {key: tensor for key, tensor in case.tensors.items() if key != name}
     return Case(tensors, (replace(producer, result=name), *case.calls)).tidied()
@@ -157,24 +133,14 @@ def _chained(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
 
 def _repeated(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
     """The call again with one property changed, for a program cache that takes the two for the same."""
-    other = _some(draw, list(pick(draw, edits.REPEATS)(case)), lambda c: edits.refitted(c, facts.grid), valid=True)
+    other = _some(draw, list(pick(draw, repeats.REPEATS)(case)), lambda c: edits.refitted(c, facts.grid), valid=True)
     return followed(case, other or case)
-
-
-def followed(case: Case, other: Case) -> Case:
-    """The second has other values, so that a stale address shows."""
-    reseeded = {
-        name: tensor.but(values=replace(tensor.values, seed=tensor.values.seed + 101))
-        for name, tensor in other.tensors.items()
-        if isinstance(tensor.values, Values)
-    }
-    return case.then(other.with_tensors(reseeded))
 
 
 def _mistaken(draw: st.DrawFn, case: Case, facts: Facts) -> Case:
     if plan(case)[0].call.is_sharded or not all(tensor.volume for tensor in case.tensors.values()):
         return case
-    changes = list(edits.mistakes(case))
+    changes = list(repeats.mistakes(case))
     return _some(draw, changes, lambda change: edits.with_integers(case, dict([change])), valid=False) or case
 
 
@@ -182,6 +148,6 @@ def _some(draw: st.DrawFn, options: list[T], build: Callable[[T], Case], *, vali
     """The first of a few picks that is as valid as asked."""
     for _ in range(min(len(options), 4)):
         case = build(options.pop(pick(draw, range(len(options)))))
-        if is_valid(case) is valid and plan(case)[-1].invalid != INDICES:
+        if is_valid(case) is valid and not plan(case)[-1].undefined:
             return case
     return None

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ttconform.cases import DTYPES, FORMATS, Call, Case, Compute, Grid, Placed, Sharded, Tensor, Values
-from ttconform.cases.model import is_reference, leaves, map_leaves
+from ttconform.cases import DTYPES, FORMATS, Call, Case, Grid, MemoryConfig, Sharded, Tensor, Values
+from ttconform.cases.arguments import Argument, Constant, Reference, dtype_of, leaves, map_leaves
 from ttconform.cases.sharding import fitted
 from ttconform.cases.values import materialise
 from ttconform.mutate import edits
@@ -28,7 +28,7 @@ def elements(case: Case) -> int:
 def size(case: Case) -> tuple[float, ...]:
     """The order that the reducer descends."""
     tensors, given = case.tensors.values(), list(leaves([(call.args, call.kwargs) for call in case.calls]))
-    memories = [item.memory for item in (*tensors, *given) if isinstance(item, Tensor | Placed)]
+    memories = [item.memory for item in (*tensors, *given) if isinstance(item, Tensor | MemoryConfig)]
     return (
         len(case.calls),
         sum(math.prod(max(side, 1) for side in tensor.shape) for tensor in tensors),
@@ -43,9 +43,9 @@ def size(case: Case) -> tuple[float, ...]:
 
 
 def _oddness(leaf: Any) -> int:
-    if isinstance(leaf, str) and leaf[5:] in FORMATS:
-        return DTYPES.index(leaf[5:])
-    return (type(leaf) is float and leaf != 1) or (isinstance(leaf, Compute) and leaf != Compute())
+    if dtype := dtype_of(leaf):
+        return DTYPES.index(dtype)
+    return (type(leaf) is float and leaf != 1) or (isinstance(leaf, Argument) and leaf != leaf.plainest())
 
 
 def _memory_size(memory: str | Sharded) -> int:
@@ -80,11 +80,11 @@ def _fit(move: Move, case: Case, valid: bool | None, seen: set[Case], grid: Grid
     for raw in move(case):
         if raw in seen:
             continue
-        # An invalid call's output may be what is wrong with it, so it is tried as it stands first.
+        # Refitting may mend what is wrong with an invalid call, so it is tried as it stands first.
         forms = [edits.refitted(raw, grid)]
         if move is smaller_sizes and plan(case)[-1].call.is_sharded:  # most faults of shards need several
             forms.insert(0, edits.refitted(raw, grid, same_cores=True))
-        if not valid and edits.outputs(raw):
+        if not valid:
             forms.insert(0, Case(edits.refitted(Case(raw.tensors, ()), grid).tensors, raw.calls))
         for form in map(Case.tidied, forms):
             if form not in seen and size(form) < limit and is_valid(form) is valid:
@@ -118,7 +118,7 @@ def fewer_arguments(case: Case) -> Iterator[Case]:
         for dropped in [set(call.kwargs)] * (len(call.kwargs) > 1) + [{key} for key in call.kwargs]:
             yield case.with_call(index, kwargs={key: value for key, value in call.kwargs.items() if key not in dropped})
         for place, value in enumerate(call.args):
-            if isinstance(value, tuple) and len(value) > 1 and all(map(is_reference, value)):
+            if isinstance(value, tuple) and len(value) > 1 and all(isinstance(item, Reference) for item in value):
                 for skip in reversed(range(len(value))):
                     args = (*call.args[:place], value[:skip] + value[skip + 1 :], *call.args[place + 1 :])
                     yield case.with_call(index, args=args)
@@ -165,12 +165,12 @@ def plainer_attributes(case: Case) -> Iterator[Case]:
         for memory in _plainer_memories(tensor.memory, tensor) if tensor.on_device else ():
             yield case.with_tensors({name: tensor.but(memory=memory)})
     for index, (call, planned) in enumerate(zip(case.calls, plan(case), strict=False)):
-        for leaf in leaves((call.args, call.kwargs)):
-            plain: list[Any] = [Compute()] if isinstance(leaf, Compute) else [1.0] if type(leaf) is float else []
-            if isinstance(leaf, Placed) and planned.results:
-                plain = [Placed(memory) for memory in _plainer_memories(leaf.memory, planned.results[0])]
-            elif isinstance(leaf, str) and leaf[5:] in FORMATS:
-                plain = ["ttnn.bfloat16", "ttnn.float32"]
+        for leaf in call.leaves:
+            plain: list[Any] = [leaf.plainest()] if isinstance(leaf, Argument) else [1.0] if type(leaf) is float else []
+            if isinstance(leaf, MemoryConfig) and planned.results:
+                plain = [MemoryConfig(memory) for memory in _plainer_memories(leaf.memory, planned.results[0])]
+            elif dtype_of(leaf):
+                plain = [Constant.of("bfloat16"), Constant.of("float32")]
             for new in plain:
                 changed = call.mapped(lambda item: new if item is leaf else item)  # noqa: B023
                 yield case.with_call(index, args=changed.args, kwargs=changed.kwargs)
@@ -197,8 +197,12 @@ def fewer_axes(case: Case) -> Iterator[Case]:
                 yield Case(case.tensors | cut, calls)
     for index, call in enumerate(case.calls):
         for place, value in enumerate(call.args):
-            for skip in range(len(value) if isinstance(value, tuple) and not any(map(is_reference, value)) else 0):
+            for skip in range(len(value) if isinstance(value, tuple) and not _has_tensors(value) else 0):
                 yield case.with_call(index, args=(*call.args[:place], _without(value, skip), *call.args[place + 1 :]))
+
+
+def _has_tensors(items: tuple[Any, ...]) -> bool:
+    return any(isinstance(item, Reference) for item in items)
 
 
 def _without(items: tuple[Any, ...], index: int) -> tuple[Any, ...]:
@@ -213,7 +217,7 @@ def _less_an_axis(call: Call, axis: int, rank: int, lists: bool, dims: bool) -> 
         return leaf - (leaf > axis) if leaf >= 0 else leaf + (leaf + rank < axis)
 
     def argument(value: Any) -> Any:
-        if not isinstance(value, tuple) or any(map(is_reference, value)):
+        if not isinstance(value, tuple) or _has_tensors(value):
             return dim(value)
         if lists and len(value) == rank and not (dims and all(type(item) is int for item in value)):
             return _without(value, axis)

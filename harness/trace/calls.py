@@ -10,9 +10,11 @@ import tomlkit
 
 from ttconform.cases import FORMATS, Case, CaseFile, Tensor, Values
 from ttconform.cases.files import reading
+from ttconform.cases.files.words import BadFile
 from ttconform.devices.child import stops
 from ttconform.ops import plan as planning
-from ttconform.ops.declaration import declared, examples
+from ttconform.ops.declaration import examples
+from ttconform.ops.registry import declared
 from ttconform.reports.text import wording
 
 
@@ -60,7 +62,7 @@ def calls(log: Iterable[bytes]) -> list[Traced]:
             traced.events[event] += 1
             if event == "raise" and not traced.error:
                 kind, _, text = detail.partition(": ")
-                traced.error = stops.from_exception("call", kind, text).text
+                traced.error = stops.from_exception(kind, text).text
     return list(distinct.values())
 
 
@@ -71,7 +73,7 @@ def _traced(call: dict[str, Any]) -> Traced:
     elif not traced.lacks:
         try:
             traced.case = _case(call)
-        except (reading.BadFile, planning.Miscalled) as error:
+        except (BadFile, planning.Miscalled) as error:
             traced.lacks = str(error)
         except Exception as error:  # one odd call must not cost the rest of the trace
             traced.lacks = f"its reference fails on it: {type(error).__name__}: {error}"
@@ -82,14 +84,14 @@ def _case(call: dict[str, Any]) -> Case:
     """By way of the file format, which checks everything that a file is checked for."""
     for tensor in call["tensors"].values():
         if tensor["dtype"] not in FORMATS:
-            raise reading.BadFile(f"a tensor of dtype {tensor['dtype']}")
+            raise BadFile(f"a tensor of dtype {tensor['dtype']}")
     table = {
         "format": reading.FORMAT,
         "tensors": call["tensors"],
         "calls": [{k: call[k] for k in ("op", "args", "kwargs")}],
     }
     case = _filled(_as_declared(reading.parse(tomlkit.dumps(table)).case).tidied())
-    if planning.plan(case)[0].invalid != planning.INDICES:
+    if not planning.plan(case)[0].undefined:
         return case
     # The program's indices were presumably in range: take the widest range that is.
     integers = {name: tensor for name, tensor in case.tensors.items() if FORMATS[tensor.dtype].range}

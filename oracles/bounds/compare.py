@@ -5,19 +5,21 @@ from typing import NamedTuple
 
 import torch
 
-from ttconform.cases import Misses
+from ttconform.cases import Misses, Severity, Shape
 from ttconform.oracles.bounds.formats import HUGE, OVERFLOW
 from ttconform.oracles.bounds.statistics import Excess
 
 MOST_INDICES = 2048
+AGAINST_TORCH = "it gives {got}, torch gives {expected} (allowed: {bound:.2g} off)"
 
 
 class Comparison(NamedTuple):
     error: float  # the largest, as a share of its bound
-    kind: str = ""  # "non-finite", "gross" or "precision", if any element is wrong
+    severity: Severity | None = None  # if any element is wrong
     message: str = ""
     misses: Misses | None = None
     excess: Excess | None = None  # if no single element is wrong, but a statistic is
+    element: Shape | None = None  # the one that the message names
 
 
 def acceptable(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, moves: bool) -> torch.Tensor:
@@ -33,7 +35,9 @@ def decides(expected: torch.Tensor, bound: torch.Tensor, moves: bool) -> bool:
     return not expected.numel() or bool((~bound.isinf() & (~expected.isnan() | moves)).any())
 
 
-def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, moves: bool) -> Comparison:
+def compare(
+    got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, moves: bool, told: str = AGAINST_TORCH
+) -> Comparison:
     if not got.numel():
         return Comparison(0.0)
     distance = (got - expected).abs()
@@ -45,17 +49,15 @@ def compare(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, *, m
         return Comparison(float(share.where(share <= 1, 0).max()))
     misses = misses_of(wrong)
     kinds = {
-        "non-finite": wrong & ~got.isfinite(),
-        "gross": wrong & ~(distance <= torch.maximum(expected.abs() / 32, 4 * bound).clamp(max=OVERFLOW)),
-        "precision": wrong,
+        Severity.NON_FINITE: wrong & ~got.isfinite(),
+        Severity.GROSS: wrong & ~(distance <= torch.maximum(expected.abs() / 32, 4 * bound).clamp(max=OVERFLOW)),
+        Severity.PRECISION: wrong,
     }
     kind, worst = next((kind, mask) for kind, mask in kinds.items() if mask.any())
     first = tuple(worst.nonzero()[0].tolist())
-    message = (
-        f"{misses.count} of {got.numel()} values differ; at {list(first)} it gives {_number(got[first])},"
-        f" torch gives {_number(expected[first])} (allowed: {float(bound[first]):.2g} off)"
-    )
-    return Comparison(math.inf, kind, message, misses)
+    message = f"{misses.count} of {got.numel()} values differ; at {list(first)} "
+    message += told.format(got=_number(got[first]), expected=_number(expected[first]), bound=float(bound[first]))
+    return Comparison(math.inf, kind, message, misses, element=first)
 
 
 def misses_of(wrong: torch.Tensor) -> Misses:

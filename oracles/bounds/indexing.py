@@ -5,7 +5,7 @@ import torch
 from ttconform.cases import BLOCK_FLOATS, Values
 from ttconform.cases.dtypes import BLOCK, FORMATS
 from ttconform.oracles.bounds.formats import ulp
-from ttconform.oracles.bounds.models import PLAIN, Model, Probe, Problem, exact, nothing
+from ttconform.oracles.bounds.models import PLAIN, Model, ProbeValues, Problem, exact, nothing
 from ttconform.oracles.bounds.probes import combs
 
 
@@ -27,7 +27,7 @@ def added_up(problem: Problem) -> torch.Tensor:
     return ((count - 1) * scale * 2.0 ** (1 - problem.precision)).where(~fits, 0)
 
 
-def few_addends(problem: Problem) -> list[Probe]:
+def few_addends(problem: Problem) -> list[ProbeValues]:
     """Signs, so sparse that they add up exactly even if every index is the same."""
     terms = max(problem.call.inputs[-1].shape, default=1)
     return [{0: Values("digits"), 2: comb} for comb in combs(problem, 2, terms, 128)]

@@ -10,20 +10,20 @@ from typing import Any
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Bound, Compute, Values
-from ttconform.cases.model import leaves, map_leaves
+from ttconform.cases import BLOCK_FLOATS, FORMATS, BoundCall, Compute, Values
+from ttconform.cases.arguments import leaves, map_leaves
 from ttconform.oracles.bounds.errors import Error
 from ttconform.oracles.bounds.formats import storing, ulp, working_precision
 
 PLAIN = ("ramp", "noise", "small", "positive", "negative")  # the patterns that every model holds for
-Probe = dict[int, Values]  # new values for a call's inputs, by their places
+ProbeValues = dict[int, Values]  # new values for a call's inputs, by their places
 
 
 @dataclass(frozen=True)
 class Problem:
     """One result of one call. Tensors in `args` and `kwargs` are float64 or int64."""
 
-    call: Bound
+    call: BoundCall
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     reference: Callable[..., torch.Tensor]  # gives this result
@@ -63,14 +63,14 @@ class Model:
     patterns: tuple[str, ...] = PLAIN  # the values for which it holds
     moves: bool = False  # the op only moves values, so NaN and infinities have to arrive
     error: Callable[[Problem], Error] | None = None  # the slack in its parts, for the statistics of a whole result
-    probes: Callable[[Problem], list[Probe]] = lambda _: []  # it is given shapes, and zeros for values
+    probes: Callable[[Problem], list[ProbeValues]] = lambda _: []  # it is given shapes, and zeros for values
 
     @classmethod
     def of(
         cls,
         error: Callable[[Problem], Error],
         patterns: tuple[str, ...] = PLAIN,
-        probes: Callable[[Problem], list[Probe]] = lambda _: [],
+        probes: Callable[[Problem], list[ProbeValues]] = lambda _: [],
     ) -> "Model":
         return cls(lambda problem: error(problem).reach, patterns, error=error, probes=probes)
 

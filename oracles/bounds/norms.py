@@ -12,7 +12,7 @@ from ttconform.oracles.bounds.engine import FACE, FIDELITY, Engine
 from ttconform.oracles.bounds.errors import ZERO, Error
 from ttconform.oracles.bounds.formats import ulp
 from ttconform.oracles.bounds.inputs import is_patterned, is_varied
-from ttconform.oracles.bounds.models import Model, Probe, Problem
+from ttconform.oracles.bounds.models import Model, ProbeValues, Problem
 
 Tensor = torch.Tensor
 ROOT = 2.0**-7  # the relative errors of approximate mode
@@ -153,7 +153,7 @@ def softmax(
         found = rows.placed(found, problem.expected) + FLOOR
         return replace(found, traded=traded, axis=rows.axes[0]).of_inputs(varied=varied)
 
-    def probed(problem: Problem) -> list[Probe]:
+    def probed(problem: Problem) -> list[ProbeValues]:
         return probes.of_softmaxes(problem, logits(problem).length, 16 / (factor(problem) or 1))
 
     return Model.of(error, probes=probed)
@@ -184,7 +184,7 @@ def normalisation(
             error = error + ulp(problem.expected.abs().max(), FORMATS[problem.dtype].precision)
         return error + FLOOR.above
 
-    def probed(problem: Problem) -> list[Probe]:
+    def probed(problem: Problem) -> list[ProbeValues]:
         return [] if summed is None else [{summed: comb} for comb in probes.combs(problem, summed, terms(problem), 4)]
 
     return Model(slack, probes=probed)

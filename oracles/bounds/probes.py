@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ttconform.cases import FORMATS, TILE, Tensor, Values
 from ttconform.cases.dtypes import tiles
-from ttconform.oracles.bounds.models import Probe, Problem
+from ttconform.oracles.bounds.models import ProbeValues, Problem
 
 MOST_COMBS = 16
 MOST_ELEMENTS = 2**24  # in all the probes that one set of combs makes, if those are more than two
@@ -20,7 +20,7 @@ ZEROS = Values(scale=0)
 DIGITS = 20  # the mean square of that pattern
 
 
-def of_sums(problem: Problem, factors: tuple[int, ...], terms: int, room: int) -> list[Probe]:
+def of_sums(problem: Problem, factors: tuple[int, ...], terms: int, room: int) -> list[ProbeValues]:
     """No partial sum passes `room`: a walk of n steps of 1 stays within 8 roots of n."""
     (first, *others), roomy = factors, room > 16
     addends = _digits(problem, set(range(len(problem.call.inputs))) - set(factors))
@@ -36,7 +36,7 @@ def of_sums(problem: Problem, factors: tuple[int, ...], terms: int, room: int) -
     return found
 
 
-def of_norms(problem: Problem, terms: int) -> list[Probe]:
+def of_norms(problem: Problem, terms: int) -> list[ProbeValues]:
     """Losing one of two teeth makes the other two fifths larger. Then all of a row is alike, so each weight shows."""
     inputs = problem.call.inputs
     residual = problem.call.kwargs.get("residual_input_tensor")
@@ -45,18 +45,18 @@ def of_norms(problem: Problem, terms: int) -> list[Probe]:
     return [others | {0: values} for values in (*sparse, *[Values("signs", 3)] * (terms > 2))]
 
 
-def of_losses(problem: Problem, terms: int) -> list[Probe]:
+def of_losses(problem: Problem, terms: int) -> list[ProbeValues]:
     """One side is zero, and the other has so few teeth that each is a good share of the sum."""
     return [{place: comb, 1 - place: ZEROS} for place in (0, 1) for comb in combs(problem, place, terms, 8)]
 
 
-def of_softmaxes(problem: Problem, terms: int, height: float) -> list[Probe]:
+def of_softmaxes(problem: Problem, terms: int, height: float) -> list[ProbeValues]:
     """Two equal winners in a row, at this `height`, and no mask."""
     masks = dict.fromkeys(range(1, len(problem.call.inputs)), ZEROS)
     return [masks | {0: replace(comb, low=1, high=1, scale=height)} for comb in combs(problem, 0, terms, 2)]
 
 
-def of_attention(problem: Problem, keys: int, scale: float) -> list[Probe]:
+def of_attention(problem: Problem, keys: int, scale: float) -> list[ProbeValues]:
     """Each query picks the keys whose signs are most like its own. Then all keys tie, and few values count."""
     masks = dict.fromkeys(range(3, len(problem.call.inputs)), ZEROS)
     picking = Values("signs", 1, scale=2.0 ** min(max(math.ceil(math.log2(8 / (abs(scale) or 1))), 0), 20))
@@ -104,7 +104,7 @@ def _tile_numbers(tensor: Tensor) -> torch.Tensor:
     return numbers[:, torch.arange(height) // TILE][..., torch.arange(width) // TILE].flatten()
 
 
-def _digits(problem: Problem, places: Iterable[int]) -> Probe:
+def _digits(problem: Problem, places: Iterable[int]) -> ProbeValues:
     """For those of these inputs that may hold any number."""
     inputs = problem.call.inputs
     return {

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import torch
 
 from ttconform.cases import BLOCK_FLOATS, FORMATS, Compute
-from ttconform.cases.model import leaves, map_leaves
+from ttconform.cases.arguments import leaves, map_leaves
 from ttconform.oracles.bounds import probes
 from ttconform.oracles.bounds.engine import FACE, FIDELITY, Engine
 from ttconform.oracles.bounds.errors import ZERO, Axes, Error
 from ttconform.oracles.bounds.formats import TINY, ulp
 from ttconform.oracles.bounds.inputs import is_centred, is_patterned
-from ttconform.oracles.bounds.models import PLAIN, Model, Probe, Problem
+from ttconform.oracles.bounds.models import PLAIN, Model, ProbeValues, Problem
 
 Tensor = torch.Tensor
 
@@ -96,7 +96,7 @@ class Sum:
             return None
         return tuple(axis for axis in range(-problem.expected.dim(), 0) if axis not in axes)
 
-    def probes(self, problem: Problem) -> list[Probe]:
+    def probes(self, problem: Problem) -> list[ProbeValues]:
         room = self._room(problem)
         if bits := self._block_bits(problem):
             room = min(room, 2**bits - 1)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import torch
 
-from ttconform.cases import BLOCK_FLOATS, FORMATS, Statistic, Worst
+from ttconform.cases import BLOCK_FLOATS, FORMATS, Severity, Statistic, Worst
 from ttconform.oracles.bounds.compare import Comparison, acceptable, compare, misses_of
 from ttconform.oracles.bounds.errors import ZERO, Error
 from ttconform.oracles.bounds.formats import HUGE, TINY, block_step, storing, ulp
@@ -109,4 +109,5 @@ class Tolerance:
         centre = float(statistic.name == "slope")
         gross = abs(value - centre) > 4 * abs((most if value > most else least) - centre)
         message = f"in {where}, {what} is {value:.4g} (allowed: {allowed})"
-        return Comparison(torch.inf, "gross" if gross else "precision", message, misses_of(inside), excess)
+        severity = Severity.GROSS if gross else Severity.PRECISION
+        return Comparison(torch.inf, severity, message, misses_of(inside), excess)

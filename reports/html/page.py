@@ -32,7 +32,7 @@ def render(record: Record, matrix: Matrix) -> str:
     return environment.get_template("page.html.j2").render(
         record=record,
         matrix=matrix,
-        statuses={status: [_shown(found) for found in findings if found.status == status] for status in STATUSES},
+        statuses={str(status): [_shown(found) for found in findings if found.status == status] for status in STATUSES},
         verdicts=Counter(found.symptom.verdict.value for found in findings),
         errors=sorted(matrix.errors.items(), key=lambda item: (-item[1], item[0])),
         unmeasured=[op for op in matrix.ops if op not in matrix.errors],
@@ -51,15 +51,15 @@ def render(record: Record, matrix: Matrix) -> str:
 def _shown(finding: Finding) -> dict[str, Any]:
     file, misses = reading.parse(finding.text), finding.misses
     seen = file.seen if file.seen and file.seen.symptom == finding.symptom else None
-    said = wording.sentences(finding.matters or (seen.matters if seen else ""))
+    said = {str(label): wording.plain(text) for label, text in (finding.said or (seen.matters if seen else {})).items()}
     if misses:
         said["where"] = where(misses, finding.result)
-    if file.accepted and file.accepted.reason:
-        said["accepted"] = file.accepted.reason
+    if file.known and file.known.reason:
+        said["known"] = file.known.reason
     return {
         "finding": finding,
         "name": Path(finding.file).name,
-        "title": wording.title(finding.symptom).partition(": ")[2],
+        "title": wording.plain(f"ttnn.{finding.symptom.op} {wording.verb(finding.symptom)}"),
         "gist": ", ".join(map(wording.tensor, list(file.case.tensors.values())[:1])),
         "call": "\n".join(wording.case(file.case, seen.call if seen else -1)),
         "said": said,

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 
 from packaging.version import Version
 
-from ttconform.cases import Accepted, CaseFile, Seen, Verdict
+from ttconform.cases import CaseFile, Check, Known, Seen, Verdict
 from ttconform.reports.markdown.escaping import cell
 from ttconform.reports.text import wording
 
-ATTRIBUTES = ("shape", "dtype", "layout", "memory", "count")
+ATTRIBUTES = (Check.SHAPE, Check.DTYPE, Check.LAYOUT, Check.MEMORY, Check.COUNT)
 SECTIONS: dict[str, Callable[[Seen], bool]] = {
     "Wrong values, with no error": lambda seen: seen.verdict is Verdict.WRONG and seen.check not in ATTRIBUTES,
     "Wrong shape, dtype, layout or memory, with no error": lambda seen: seen.verdict is Verdict.WRONG,
@@ -23,11 +23,11 @@ def render(files: Mapping[str, CaseFile], release: Version) -> str:
     """`files` are by name. One that is not accepted, or not of this release, is passed over."""
     rows: dict[str, list[str]] = {title: [] for title in SECTIONS}
     for name, file in sorted(files.items()):
-        seen, accepted = file.seen, file.accepted
-        if seen and accepted and _lasts(seen, accepted, release):
+        seen, known = file.seen, file.known
+        if seen and known and _lasts(seen, known, release):
             said = cell("; ".join(wording.case(file.case))), cell(seen.message[:LONGEST])
-            also = ", ".join(map(cell, sorted({op for sign in file.signs for op in sign.ops} - {seen.op})))
-            cause = cell(accepted.reason) if accepted.reason else ""
+            also = ", ".join(map(cell, sorted({op for way in file.manifestations for op in way.ops} - {seen.op})))
+            cause = cell(known.reason) if known.reason else ""
             row = f"| {cell(name)} | {' | '.join(said)} | {cause} | {also} | {cell(seen.ttnn)} |"
             rows[next(title for title, holds in SECTIONS.items() if holds(seen))].append(row)
     lines = [
@@ -47,5 +47,5 @@ def render(files: Mapping[str, CaseFile], release: Version) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _lasts(seen: Seen, accepted: Accepted, release: Version) -> bool:
-    return Version(seen.ttnn) <= release and not (accepted.fixed_in and Version(accepted.fixed_in) <= release)
+def _lasts(seen: Seen, known: Known, release: Version) -> bool:
+    return Version(seen.ttnn) <= release and not (known.fixed_in and Version(known.fixed_in) <= release)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ttconform.cases import CaseFile, Seen, Verdict
+from ttconform.cases import CaseFile, Label, Matters, Seen, Verdict
 from ttconform.reports.markdown.escaping import block, code
 from ttconform.reports.text import wording
 
@@ -19,13 +19,11 @@ HARDWARE = {
 }
 
 
-def render(
-    record: CaseFile, *, said: Mapping[str, str], expected: str, script: str, versions: Mapping[str, str]
-) -> str:
-    """`said` is what matters, by label. Text from the file or from ttnn stands only in code spans and blocks."""
+def render(record: CaseFile, *, said: Matters, expected: str, script: str, versions: Mapping[str, str]) -> str:
+    """Text from the file or from ttnn stands only in code spans and blocks."""
     seen = record.seen
     assert seen
-    told = "\n".join(wording.plain(f"{label}: {text}") for label, text in said.items() if label != "documented")
+    told = "\n".join(wording.plain(f"{label}: {text}") for label, text in said.items() if label is not Label.DOCUMENTED)
     sections = {
         "Component / Area": [code(f"ttnn.{seen.op}")],
         "Issue type": [KINDS.get(seen.verdict, "Other unexpected behavior")],
@@ -36,21 +34,23 @@ def render(
         ],
         "Expected behavior": [
             expected,
-            *(["The op's documentation allows the call:", block(said["documented"])] if said.get("documented") else []),
+            *(
+                ["The op's documentation allows the call:", block(said[Label.DOCUMENTED])]
+                if Label.DOCUMENTED in said
+                else []
+            ),
         ],
         "Steps to reproduce": [
             "Save this as `repro.py` and run `python repro.py`. It needs torch and ttnn alone, makes its own input,"
             " and exits with 0 only if the fault is absent.",
             block(script, "python"),
-            "Frequency: "
-            + ("once; it did not recur." if "not again" in record.note else "it recurs in a new process."),
+            "Frequency: " + ("once; it did not recur." if seen.flaky else "it recurs in a new process."),
         ],
         "Versions": ["\n".join(f"- {name}: {code(version)}" for name, version in versions.items())],
         "Hardware": [_hardware(seen)],
         "Is this a regression?": ["Unknown"],
     }
-    title = wording.title(seen.symptom).partition(": ")[2].removeprefix(f"ttnn.{seen.op} ")
-    parts = [f"# [ttnn]: {code(f'ttnn.{seen.op}')} {title if title.replace(' ', '').isalpha() else code(title)}"]
+    parts = [f"# [ttnn]: {code(f'ttnn.{seen.op}')} {wording.verb(seen.symptom)}"]
     parts += [part for heading, body in sections.items() for part in (f"### {heading}", *body)]
     return "\n\n".join(parts) + "\n"
 

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from ttconform.cases import Status
 from ttconform.reports.record import Record
 from ttconform.reports.text import accuracy, terminal, wording
 
@@ -31,7 +32,7 @@ def summary(record: Record) -> str:
         parts += [f"{len(new) - MOST_SHOWN} more are in report.html."] * (len(new) > MOST_SHOWN)
     if record.failed and not new:
         parts += ["### Failed tests", _lines(record.failed)]
-    for status in ("fixed", "known"):
+    for status in (Status.FIXED, Status.KNOWN):
         if listed := [f"{wording.title(f.symptom)}  {Path(f.file).name}" for f in found if f.status == status]:
             parts.append(f"<details><summary>{len(listed)} {status}</summary>\n\n{_lines(listed)}\n\n</details>")
     return "\n\n".join(parts) + "\n\n"

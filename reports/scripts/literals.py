@@ -2,11 +2,11 @@
 
 import keyword
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
-from ttconform.cases import DEVICE, FORMATS, Call, Compute, Config, Memory, Placed, Tensor, Values
-from ttconform.cases.files.reading import CONSTANT
-from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS, is_reference
+from ttconform.cases import FORMATS, Call, Config, Memory, MemoryConfig, Tensor, Values
+from ttconform.cases.arguments import LAYOUT_CONSTANTS, Argument, Compound, Constant, OpenDevice, Reference, Value
 from ttconform.cases.values import materialise, recipe
 from ttconform.reports.scripts.quoting import Quoter
 
@@ -70,55 +70,50 @@ class Literals:
         return [f"{name} = ttnn.to_device({name}, device, memory_config={self.memory(tensor.memory)})"]
 
     def memory(self, memory: Memory) -> str:
-        if isinstance(memory, str):
-            return f"ttnn.{memory.upper()}_MEMORY_CONFIG"
-        corner = f"ttnn.CoreCoord({memory.grid[0] - 1}, {memory.grid[1] - 1})"
-        return self._named(
-            f"{memory.sharded}_sharded",
-            "ttnn.MemoryConfig(\n"
-            f"    ttnn.TensorMemoryLayout.{memory.sharded.upper()}_SHARDED,\n"
-            f"    ttnn.BufferType.{memory.buffer.upper()},\n"
-            "    ttnn.ShardSpec(\n"
-            f"        ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), {corner})]),\n"
-            f"        {list(memory.shard)},\n"
-            f"        ttnn.ShardOrientation.{memory.orientation.upper()},\n"
-            "    ),\n)",
-        )
+        return self._for_ttnn(MemoryConfig(memory))
 
     def arguments(self, call: Call | Config, *, for_torch: bool = False) -> str:
-        def spelt(value: Any) -> str:
-            if isinstance(value, tuple):
-                items = ", ".join(map(spelt, value))
-                return f"({items}{',' * (len(value) == 1)})" if for_torch else f"[{items}]"
-            if isinstance(value, dict):
-                parts = ", ".join(map(spelt, value[COMPLEX]))
-                return f"{{{COMPLEX!r}: ({parts})}}" if for_torch else f"ttnn.complex_tensor({parts})"
-            if is_reference(value):
-                return f"{'torch_' * for_torch}{value[1:]}"
-            if for_torch:
-                return self.quote(None if isinstance(value, Placed | Compute) else value)
-            return self._for_ttnn(value)
+        return ", ".join(_spelt(call, self._for_torch if for_torch else self._for_ttnn))
 
-        named = [
-            f"**{{{key!r}: {spelt(value)}}}" if keyword.iskeyword(key) else f"{key}={spelt(value)}"
-            for key, value in call.kwargs.items()
-        ]
-        return ", ".join([*map(spelt, call.args), *named])
+    def _for_torch(self, value: Any) -> str:
+        match value:
+            case tuple():
+                return f"({', '.join(map(self._for_torch, value))}{',' * (len(value) == 1)})"
+            case dict():
+                return f"{{{', '.join(f'{key!r}: {self._for_torch(item)}' for key, item in value.items())}}}"
+            case Reference():
+                return f"torch_{value.name}"
+        return self.quote(None if isinstance(value, Argument) else value)
 
-    def _for_ttnn(self, value: Any) -> str:
-        if isinstance(value, Placed):
-            return self.memory(value.memory)
-        if isinstance(value, Config):
-            return f"ttnn.{value.config}({self.arguments(value)})"
-        if isinstance(value, Compute):
-            fields = f"math_fidelity=ttnn.MathFidelity.{value.fidelity}, math_approx_mode={value.approximate}"
-            return self._named(
-                "compute", f"ttnn.WormholeComputeKernelConfig(\n    {fields}, fp32_dest_acc_en={value.fp32}\n)"
-            )
-        if value == DEVICE or (isinstance(value, str) and CONSTANT.fullmatch(value)):
-            return str(value).removeprefix("$")
+    def _for_ttnn(self, value: Value) -> str:
+        match value:
+            case tuple():
+                return f"[{', '.join(map(self._for_ttnn, value))}]"
+            case Reference():
+                return value.name
+            case OpenDevice():
+                return "device"
+            case Constant():
+                return str(value)
+            case Config():
+                parts = _spelt(value, self._for_ttnn)
+                if len(line := ", ".join(parts)) > 80:
+                    line = "\n" + textwrap.indent(",\n".join(parts), "    ") + ",\n"
+                return f"ttnn.{value.config}({line})"
+            case Argument():
+                source = self._for_ttnn(built := value.for_ttnn())
+                is_fixed = isinstance(built, Config) and not isinstance(value, Compound)
+                return self._named(value.KEY, source) if is_fixed else source
         return self.quote(value)
 
     def _named(self, stem: str, source: str) -> str:
         taken = stem in self._names.values()
         return self._names.setdefault(source, f"{stem}_{len(self._names) + 1}" if taken else stem)
+
+
+def _spelt(call: Call | Config, spell: Callable[[Any], str]) -> list[str]:
+    named = [
+        f"**{{{key!r}: {spell(value)}}}" if keyword.iskeyword(key) else f"{key}={spell(value)}"
+        for key, value in call.kwargs.items()
+    ]
+    return [*map(spell, call.args), *named]

@@ -12,10 +12,13 @@ import sys
 import types
 from typing import Any
 
+from ttconform.cases.arguments import kinds
+
 NAMESPACES = ("torch", "torch.nn.functional", "torch.special", "torch.linalg", "operator", "math")
 # The names that a script gives to its own values.
 TAKEN = re.compile(
-    r"[xyzw]|[tr]\d+|torch_([xyzw]|[tr]\d+)|results?|expected|allowed|got|device|read|check|stale|more|guards?|compute"
+    r"[xyzw]|[tr]\d+|torch_([xyzw]|[tr]\d+)|results?|expected|allowed|got|device|read|check|stale|more|guards?"
+    + "".join(rf"|{key}(_\d+)?" for key in kinds())
 )
 
 

@@ -1,6 +1,5 @@
 """A script that shows a case's fault with torch and ttnn alone. It exits with 0 only if the fault is absent."""
 
-import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,8 +7,8 @@ from typing import Any
 
 import torch
 
-from ttconform.cases import FORMATS, Call, CaseFile, Tensor, Verdict
-from ttconform.cases.model import COMPLEX, LAYOUT_CONSTANTS
+from ttconform.cases import FORMATS, Call, CaseFile, Check, Complex, Tensor, Verdict
+from ttconform.cases.arguments import LAYOUT_CONSTANTS
 from ttconform.cases.sharding import buffer, kind
 from ttconform.cases.values import poisoned
 from ttconform.reports.scripts import tolerance
@@ -76,7 +75,6 @@ class _Script:
     def __init__(self, record: CaseFile, expectations: Sequence[Expectation]) -> None:
         self.case, self.seen, self.expectations = record.case, record.seen, expectations
         self.tensors = [*self.case.tensors.values(), *(result for step in expectations for result in step.results)]
-        self.message = self.seen.message if self.seen else ""
         self.quoter = Quoter()
         self.literals = Literals(self.quoter)
 
@@ -99,7 +97,7 @@ class _Script:
         # The imports come first: Python would obey an encoding that a comment in the first two lines names.
         return "\n\n\n".join([imports, *self.quoter.definitions, *helpers, body]) + "\n"
 
-    def _checks(self, *checks: str) -> bool:
+    def _checks(self, *checks: Check) -> bool:
         return not self.seen or self.seen.check in checks
 
     def _about(self) -> list[str]:
@@ -125,7 +123,7 @@ class _Script:
         else:
             read = f"def read(tensor):\n    return {values}.double()"
         right = "((got - expected).abs() <= allowed)"
-        if self.seen and self.seen.check == "upload":
+        if self.seen and self.seen.check is Check.UPLOAD:
             right = "torch.isclose(got, expected, 0, 0, equal_nan=True)"
         for step in self.expectations:
             if (compared := step.comparison) and compared.acceptable:
@@ -135,7 +133,7 @@ class _Script:
 
     def _upload(self, name: str, tensor: Tensor) -> list[str]:
         on_host, moved = self.literals.on_host(name, tensor), self.literals.to_device(name, tensor)
-        if self.seen and self.seen.check == "upload" and self.seen.verdict is Verdict.WRONG and moved:
+        if self.seen and self.seen.check is Check.UPLOAD and self.seen.verdict is Verdict.WRONG and moved:
             moved = [f"uploaded = read({name})", *moved, *self._no_mock(), f'check("{name}", read({name}), uploaded)']
         return on_host + moved
 
@@ -160,7 +158,9 @@ class _Script:
     def _valid(self, call: Call, expectation: Expectation, blamed: bool) -> list[list[str]]:
         compared, results = expectation.comparison, expectation.results
         # Where the call itself fails, its result is looked at only if that takes one line.
-        stops = self.seen is not None and self.seen.verdict is not Verdict.WRONG and self.seen.check != "read back"
+        stops = (
+            self.seen is not None and self.seen.verdict is not Verdict.WRONG and self.seen.check is not Check.READ_BACK
+        )
         blamed = blamed and (expectation.single or not stops)
         outputs = call.preallocated
         before = [
@@ -169,7 +169,7 @@ class _Script:
             if compared and (name in compared.given.names or name not in outputs)
         ]
         placed = next((result for result in expectation.placed if result.on_device and result.volume), None)
-        guarded = blamed and placed is not None and self.seen is not None and self.seen.check == "guard"
+        guarded = blamed and placed is not None and self.seen is not None and self.seen.check is Check.GUARD
         if placed and (guarded or (not outputs and any(step.comparison for step in self.expectations))):
             # An op with several results makes intermediate tensors too, which have to meet the same stale memory.
             before += self._stale(placed, guarded or len(results) > 1, len(results))
@@ -179,7 +179,7 @@ class _Script:
             made.append(
                 "results = [t for t in result if t is not None] if isinstance(result, list | tuple) else [result]"
             )
-            if COMPLEX in call.op or any(isinstance(argument, dict) for argument in call.args):
+            if Complex.KEY in call.op or any(isinstance(argument, Complex) for argument in call.args):
                 made.append('results = [x for t in results for x in ((t.real, t.imag) if hasattr(t, "imag") else [t])]')
             if expectation.updates:
                 made.append(f"results += [{', '.join(call.names)}]")
@@ -197,7 +197,7 @@ class _Script:
     def _call(self, call: Call, expectation: Expectation, target: str) -> list[str]:
         line = f"{target}ttnn.{call.op}({self.literals.arguments(call)})"
         lines = [line]
-        if expectation.excluded and not (self.seen and self.seen.check == "upload"):
+        if expectation.excluded and not (self.seen and self.seen.check is Check.UPLOAD):
             lines = [
                 "try:",
                 f"    {line}",
@@ -240,15 +240,15 @@ class _Script:
         for name, promised, result in zip(names, expectation.promised, expectation.results, strict=True):
             is_torch, memory = result.memory == "torch", promised["memory"]
             pairs[f"list({name}.shape)"] = str(list(result.shape))
-            if self._checks("read back") or "reads back" in self.message:
+            if self._checks(Check.READ_BACK, Check.SHAPE):
                 pairs[f"list(read({name}).shape)"] = str(list(result.shape))
-            if promised["dtype"] and self._checks("dtype"):
+            if promised["dtype"] and self._checks(Check.DTYPE):
                 pairs[f"{name}.dtype"] = f"{'torch' if is_torch else 'ttnn'}.{promised['dtype']}"
-            if promised["layout"] and not is_torch and self._checks("layout"):
+            if promised["layout"] and not is_torch and self._checks(Check.LAYOUT):
                 pairs[f"{name}.layout"] = LAYOUT_CONSTANTS[promised["layout"]]
-            if memory and not is_torch and self._checks("memory"):
+            if memory and not is_torch and self._checks(Check.MEMORY):
                 pairs[f"{name}.storage_type()"] = f"ttnn.StorageType.{'DEVICE' if result.on_device else 'HOST'}"
-            if memory and result.on_device and self._checks("memory"):
+            if memory and result.on_device and self._checks(Check.MEMORY):
                 pairs[f"{name}.memory_config().buffer_type"] = f"ttnn.BufferType.{buffer(memory).upper()}"
                 pairs[f"{name}.is_sharded()"] = str(not isinstance(memory, str))
                 # ttnn may name a sharding by another kind that cuts the same way, but not rows by columns.
@@ -260,12 +260,12 @@ class _Script:
 
     def _values(self, call: Call, expectation: Expectation, compared: Comparison, names: list[str]) -> list[str]:
         lines = ["", *self._no_mock()] if any(tensor.on_device for tensor in self.tensors) else [""]
-        if self._checks("values"):
+        if self._checks(Check.VALUES):
             lines += self._against_torch(expectation, compared, names)
         written = compared.written
-        if self._checks("output tensor"):
+        if self._checks(Check.OUTPUT):
             lines += [f'check("{name}", read({name}), read({names[index]}))' for name, index in written.items()]
-        if self._checks("damage"):
+        if self._checks(Check.DAMAGE):
             kept = [name for name in call.names[compared.consumes :] if name not in written]
             lines += [f'check("{name}", read({name}), torch_{name})' for name in kept]
         return lines
@@ -281,12 +281,11 @@ class _Script:
             lines.append(f"got = {keys}([{', '.join(got)}], {given})")
             lines.append(f"expected = {keys}({'list(expected)' if compared.listed else '[expected]'}, {given})")
             got, wanted = ([f"{name}[{index}]" for index in range(len(wanted))] for name in ("got", "expected"))
-        seen_at = re.match(r"(?:result (\d+): )?.*?; at \[([\d, ]+)\]", self.message)
         for index, (expected, bound) in enumerate(compared.values):
             dtype = "" if compared.judged_as else expectation.results[index].dtype
             name = wanted[index] + ".double().trunc()" * bool(dtype and FORMATS[dtype].range)
-            here = seen_at and int(seen_at[1] or 0) == index
-            pinned = tuple(map(int, re.findall(r"\d+", seen_at[2]))) if seen_at and here else None
+            element = self.seen.element if self.seen else None
+            pinned = element.index if element and element.result == index else None
             lines += tolerance.allowed(self.literals, name, expected, bound, dtype, pinned)
             what = "the result" if len(got) == 1 else f"result {index}"
             lines.append(f'check("{what}", {got[index]}, {name}, allowed)')

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ttconform.cases import CaseFile, Finding, Judgement, Stack
+from ttconform.cases import CaseFile, Finding, Judgement, Stack, Status
 from ttconform.cases.files import reading
 from ttconform.reports.record import Record
-from ttconform.reports.text import accuracy, wording
+from ttconform.reports.text import accuracy, matters, wording
 from ttconform.reports.text.wording import counts
 
 UNCHECKED = "device values were not checked"
@@ -37,18 +37,18 @@ def header(record: Record, notes: Iterable[str], *, triaged: bool) -> list[str]:
 
 def fault(record: CaseFile, judgement: Judgement, stack: Stack) -> str:
     lines = [*wording.case(record.case, judgement.call), wording.plain(judgement.message)]
-    if record.seen and record.seen.symptom == judgement.symptom and record.seen.matters:
-        lines += map(wording.plain, record.seen.matters.split("  "))
+    if record.seen and record.seen.symptom == judgement.symptom:
+        lines += matters.lines(record.seen.matters)
     return "\n  ".join([f"{wording.title(judgement.symptom):<60} ({stack})", *lines])
 
 
 def finding(found: Finding, stack: Stack) -> str:
     record, path = reading.parse(found.text), short(found.file)
     lines = [fault(record, Judgement(found.symptom, found.message, record.seen.call if record.seen else -1), stack)]
-    if found.status == "flaky":
+    if found.status is Status.FLAKY:
         lines.append("flaky: it did not recur in a new process; the file holds the calls before it")
-    if record.accepted and record.accepted.fixed_in:
-        lines.append(f"this was recorded as fixed in ttnn {record.accepted.fixed_in}")
+    if record.known and record.known.fixed_in:
+        lines.append(f"this was recorded as fixed in ttnn {record.known.fixed_in}")
     if found.saved:
         lines.append(f"saved {path}    replay: ttconform replay {shlex.quote(path)}")
     else:
@@ -57,17 +57,15 @@ def finding(found: Finding, stack: Stack) -> str:
 
 
 def summary(record: Record, *, verbose: bool) -> list[str]:
-    by_status = {
-        status: [f for f in record.findings if f.status == status] for status in ("new", "flaky", "known", "fixed")
-    }
+    by_status = {status: [f for f in record.findings if f.status is status] for status in Status}
     lines = accuracy.lines(record, verbose=verbose)
-    if known := by_status["known"]:
+    if known := by_status[Status.KNOWN]:
         lines.append(f"{len(known)} known faults{'' if verbose else ' (-v lists their files)'}:")
         lines += map(_listed, known) if verbose else _by_op(known)
     for status, advice in (
-        ("fixed", "fixed; record that with `ttconform accept --fixed FILE...`"),
-        ("flaky", "flaky"),
-        ("new", "new; once triaged, `ttconform accept FILE...` makes them known"),
+        (Status.FIXED, "fixed; record that with `ttconform accept --fixed FILE...`"),
+        (Status.FLAKY, "flaky"),
+        (Status.NEW, "new; once triaged, `ttconform accept FILE...` makes them known"),
     ):
         if by_status[status]:
             lines += [f"{len(by_status[status])} {advice}:", *map(_listed, by_status[status])]
@@ -90,11 +88,7 @@ def untested(record: Record) -> list[str]:
 
 def last_lines(record: Record, out: Path) -> list[str]:
     statuses = Counter(found.status for found in record.findings)
-    faults = ", ".join(
-        f"{statuses[status]} {status}"
-        for status in ("new", "flaky", "known", "fixed")
-        if statuses[status] or status == "new"
-    )
+    faults = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status] or status is Status.NEW)
     caveat = f" ({UNCHECKED})" * (record.stack.device == "dry")
     cases = f"{sum(record.cases.values())} cases ({counts(record.cases) or 'none'})"
     cases += f", {record.empty} of the passes on empty tensors" * bool(record.empty)

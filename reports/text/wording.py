@@ -1,10 +1,9 @@
 """A case and a symptom in words."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from ttconform.cases import Call, Case, Compute, Config, Memory, Placed, Symptom, Tensor, Values, Verdict
-from ttconform.cases.model import COMPLEX, DEVICE, is_reference
+from ttconform.cases import Call, Case, Check, Compute, Config, Memory, MemoryConfig, Symptom, Tensor, Values, Verdict
+from ttconform.cases.arguments import Argument, Complex, Constant, OpenDevice, Reference, Value
 
 VERBS = {
     Verdict.ACCEPTED: "accepts an invalid call",
@@ -14,13 +13,13 @@ VERBS = {
     Verdict.REFUSED: "raises on a call that its documentation allows",
 }
 WRONGS = {
-    "values": "returns wrong values",
-    "count": "returns the wrong number of results",
-    "upload": "garbles a tensor",
-    "damage": "changes a tensor that is not its result",
-    "guard": "writes outside its result",
-    "output tensor": "does not fill its output tensor",
-    "read back": "returns a tensor that cannot be read",
+    Check.VALUES: "returns wrong values",
+    Check.COUNT: "returns the wrong number of results",
+    Check.UPLOAD: "garbles a tensor",
+    Check.DAMAGE: "changes a tensor that is not its result",
+    Check.GUARD: "writes outside its result",
+    Check.OUTPUT: "does not fill its output tensor",
+    Check.READ_BACK: "returns a tensor that cannot be read",
 }
 
 
@@ -29,9 +28,12 @@ def plain(text: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in " ".join(text.split()))
 
 
+def verb(symptom: Symptom) -> str:
+    return VERBS.get(symptom.verdict) or WRONGS.get(symptom.check, f"returns the wrong {symptom.check}")
+
+
 def title(symptom: Symptom) -> str:
-    verb = VERBS.get(symptom.verdict) or WRONGS.get(symptom.check, f"returns the wrong {symptom.check}")
-    return plain(f"{symptom.verdict}: ttnn.{symptom.op} {verb}")
+    return plain(f"{symptom.verdict}: ttnn.{symptom.op} {verb(symptom)}")
 
 
 def memory(place: Memory) -> str:
@@ -56,20 +58,25 @@ def tensor(spec: Tensor) -> str:
     return ", ".join([f"{spec.dtype} {list(spec.shape)} {spec.layout} {memory(spec.memory)}", *extras])
 
 
-def argument(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(argument, value))}]"
-    if isinstance(value, dict):
-        return f"complex({argument(value[COMPLEX])[1:-1]})"
-    if isinstance(value, Placed):
-        return memory(value.memory)
-    if isinstance(value, Config):
-        return f"ttnn.{value.config}({_arguments(value)})"
-    if isinstance(value, Compute):
-        return f"({value.fidelity}{', float32 accumulation' * value.fp32}{', approximate' * value.approximate})"
-    if is_reference(value) or value == DEVICE:
-        return str(value[1:])
-    return value if isinstance(value, str) and value.startswith("ttnn.") else repr(value)
+def argument(value: Value) -> str:
+    match value:
+        case tuple():
+            return f"[{', '.join(map(argument, value))}]"
+        case Reference():
+            return value.name
+        case OpenDevice():
+            return "device"
+        case Complex():
+            return f"complex({argument(value.real)}, {argument(value.imaginary)})"
+        case MemoryConfig():
+            return memory(value.memory)
+        case Compute():
+            return f"({value.fidelity}{', float32 accumulation' * value.fp32}{', approximate' * value.approximate})"
+        case Config():
+            return f"ttnn.{value.config}({_arguments(value)})"
+        case Argument():
+            return argument(value.for_ttnn())
+    return value if isinstance(value, Constant) else repr(value)
 
 
 def _arguments(made: Call | Config) -> str:
@@ -85,17 +92,6 @@ def case(whole: Case, blamed: int = -1) -> list[str]:
     marks = ["    <- this call" * (index == blamed and len(whole.calls) > 1) for index in range(len(whole.calls))]
     lines = [f"{name} = {tensor(spec)}" for name, spec in whole.tensors.items()]
     return [*map(plain, lines), *(plain(call(made)) + mark for made, mark in zip(whole.calls, marks, strict=True))]
-
-
-def sentences(matters: str) -> dict[str, str]:
-    """What matters to a fault, by label: "needs: tile layout.  any: dtype." has the labels needs and any."""
-    parts = (plain(sentence).partition(": ") for sentence in matters.split("  "))
-    return {label if text else "note": (text or label).removesuffix(".") for label, _, text in parts if label}
-
-
-def matters(said: Mapping[str, str]) -> str:
-    """The inverse of `sentences`, less the empty ones."""
-    return "  ".join(f"{label}: {plain(text)}." for label, text in said.items() if text)
 
 
 def counts(cases: Mapping[str, int]) -> str:

@@ -46,7 +46,7 @@ def save(saved: Saved, settings: Settings) -> None:
         atomic.write(path, saved.content)
 
 
-class Outpost:
+class WorkerFolder:
     """A worker's own folder for one run. What the search writes there goes to the controller at once."""
 
     def __init__(self, settings: Settings, packed: dict[str, bytes], send: Callable[[Saved], None]) -> None:

@@ -12,13 +12,13 @@ from ttconform.config import options
 from ttconform.config.settings import Settings
 from ttconform.plugin import messages
 from ttconform.plugin.interrupts import Interrupts
-from ttconform.plugin.xdist.remote import Outpost
+from ttconform.plugin.xdist.remote import WorkerFolder
 
 
 class Worker:
     def __init__(self, config: Any, interrupts: Interrupts) -> None:
         self.interrupts = interrupts
-        self.outpost: Outpost | None = None
+        self.folder: WorkerFolder | None = None
         self._unsent: list[bytes] = []
         self._is_over = self._filler_is_next = False
         handed = config.workerinput.get("ttconform", {})
@@ -30,13 +30,13 @@ class Worker:
         config.add_cleanup(self._close)
         if handed["files"] is not None:
             settings = msgspec.structs.replace(self.settings, started=time.time() - handed["elapsed"])  # other clock
-            self.outpost = Outpost(settings, handed["files"], self.tell)
-            self.settings = self.outpost.settings
+            self.folder = WorkerFolder(settings, handed["files"], self.tell)
+            self.settings = self.folder.settings
         self._channel.setcallback(self._stop, endmarker=None)
 
     def tell(self, message: messages.Message) -> None:
-        if self.outpost and isinstance(message, messages.Done):
-            self.outpost.flush()
+        if self.folder and isinstance(message, messages.Done):
+            self.folder.flush()
         if self._channel:
             with contextlib.suppress(OSError):
                 self._channel.send(messages.encode(message))
@@ -50,8 +50,8 @@ class Worker:
 
     def _close(self) -> None:
         self._is_over = True
-        if self.outpost:
-            self.outpost.close()
+        if self.folder:
+            self.folder.close()
         if self._channel:
             with contextlib.suppress(OSError):
                 self._channel.close()
