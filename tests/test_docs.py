@@ -16,6 +16,8 @@ from ttconform.config.settings import SHIPPED
 from ttconform.ops.registry import declared
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
+# The commands that meet a fault, and so exit 1. Every other exits 0.
+RED = re.compile(r"ttconform (trace|replay|accept --fixed) |--tt-known off|python repro")
 
 
 def example(page, language):
@@ -49,7 +51,8 @@ def test_the_commands_of_the_manual_run(ttconform, request, page):
     script = "".join(f'{line}\necho "<exit $?>" >&2\n' for line in lines)
     done = ttconform.call("/bin/sh", "-c", script, env=env)
     codes = re.findall(r"<exit (\d+)>", done.stderr)
-    assert len(codes) == len(lines) and set(codes) <= {"0", "1", "125"}, (lines, done.stderr, done.stdout)
+    expected = ["1" if RED.search(line) else "0" for line in lines]
+    assert codes == expected, (lines, done.stderr, done.stdout)
     assert "ttconform/" not in "".join(re.findall(r'File ".*', done.stderr)) and "usage:" not in done.stderr
 
 
@@ -57,7 +60,7 @@ def test_the_ops_of_the_manual_are_searched(ttconform):
     examples = re.findall("```python\n(.*?)```", (ROOT / "docs/adding-an-op.md").read_text(), re.DOTALL)
     (ttconform.folder / "test_own.py").write_text("\n".join(examples))
     done = ttconform.call("pytest", "--tt-device", "dry", "--tt-cases", "40")
-    assert done.returncode in (0, 1), done.stdout
+    assert done.returncode == any(not finding["known"] for finding in ttconform.summary()["findings"]), done.stdout
     assert ttconform.summary()["ops"] == ["attention_scores", "moreh_abs_pow", "moreh_cumsum"]
     assert ttconform.summary()["cases"]["unchecked"] > 50
 

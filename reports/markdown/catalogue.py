@@ -20,7 +20,7 @@ LONGEST = 170  # characters of a message
 
 
 def render(files: Mapping[str, CaseFile], release: Version) -> str:
-    """`files` are by name. One that is not accepted, or not of this release, is passed over."""
+    """`files` are by name. One that is not known, or not of this release, is passed over."""
     rows: dict[str, list[str]] = {title: [] for title in SECTIONS}
     for name, file in sorted(files.items()):
         seen, known = file.seen, file.known

@@ -60,7 +60,7 @@ def test_a_field_with_a_default_changes_no_name():
 
     kinds = Tensor((2,), "bfloat16"), Later((2,), "bfloat16"), Later((2,), "bfloat16", tile=(16, 32))
     names = [writing.file_name(CaseFile(Case.of("neg", tensor))) for tensor in kinds]
-    assert names[0] == names[1] == "neg-XXXX.toml" != names[2]
+    assert names[0] == names[1] == "neg-684025e2.toml" != names[2]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""All that is used of pytest and xdist beyond their documented interfaces. tests/test_internals.py pins it."""
+"""All that is used of pytest and xdist beyond their documented interfaces. test_internals.py pins it."""
 
 import dataclasses
 from collections.abc import Sequence

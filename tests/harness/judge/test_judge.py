@@ -90,7 +90,8 @@ def test_a_spoiled_result_is_caught(name):
             result.values = wrong.reshape(right.shape)
             assert judge(case, outcome, {}).symptom.check == "values", case
             caught.add(kind)
-        if verdict is Verdict.PASS and not op.results.judged_as:
+        # Where indices repeat, any of their values may win, or be added in any order.
+        if verdict is Verdict.PASS and not op.results.judged_as and name not in ("scatter", "scatter_add"):
             for wrong in blunders(right, bound.isfinite().numpy()):
                 result.values = wrong
                 assert judge(case, outcome, {}).verdict is Verdict.WRONG, case
