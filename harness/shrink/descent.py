@@ -16,6 +16,7 @@ from ttconform.ops.plan import plan, traits
 from ttconform.promises.exclusions import excluded_by_op
 from ttconform.shrink import moves
 from ttconform.shrink.trials import BROKEN, Shrunk, Trials
+import numpy as np
 
 Wanted = Callable[[Case, Judgement, Where], bool]  # it can turn down a case that has the symptom
 DEVICE_RUNS = 60
@@ -117,12 +118,12 @@ class _Descent:
 
     def _to_one_value(self, case: Case) -> Iterable[Case]:
         """A sweep may have several classes of error, so it is halved until a wrong element has the symptom's."""
-        while not (pinned := list(filter(self._shows, _pinned(case, self.device(case))))):
+        while not (pinned := next(filter(self._shows, _pinned(case, self.device(case))), None)):
             halves = ranges.halves(case, self.device(case)) if is_sweep(case) else ()
             if not (half := next(filter(self._shows, halves), None)):
                 return
             yield (case := half)
-        yield from pinned
+        yield pinned
 
     def _leap(self, case: Case, close: bool) -> Iterable[Case]:
         """Descend on the screen while the route stays the same, then find how far down that path the fault goes."""
@@ -177,21 +178,26 @@ class _Descent:
         return device(case).symptom == self.symptom and self.wanted(case, device(case), device.where)
 
 
-def _pinned(case: Case, judgement: Judgement) -> list[Case]:
-    """The inputs filled with their values at a wrong element, so that smaller tensors keep those."""
+def _pinned(case: Case, judgement: Judgement) -> Iterator[Case]:
+    """The inputs filled with their values at a wrong element, so that smaller tensors keep those.
+
+    An operand of ordinary size makes the better report, but only the element that is named is sure to have the symptom.
+    """
     if not (misses := judgement.misses):
-        return []
-    sizes, pinned = ranges.failing(case, judgement), {}
-    # An operand of ordinary size makes the better report.
+        return
+    sizes, given = ranges.failing(case, judgement), {name: case.tensors[name] for name in inputs(case)}
     is_placed = sizes is not None and len(sizes) == len(misses.indices)
     place = int(sizes.abs().log().abs().nan_to_num(math.inf).argmin()) if sizes is not None and is_placed else 0
-    for name in inputs(case):
-        tensor = case.tensors[name]
-        spec = tensor.values
-        varies = spec.pattern != "ramp" if isinstance(spec, Values) else len(spec) > moves.LISTED
-        if tensor.shape == misses.shape and varies:
-            pinned[name] = tensor.but(values=(materialise(tensor).flatten()[misses.indices[place]].item(),))
-    return [case.with_tensors(pinned)] if pinned else []
+    varied = {
+        name: materialise(tensor)
+        for name, tensor in given.items()
+        if tensor.shape == misses.shape
+        and (spec.pattern != "ramp" if isinstance(spec := tensor.values, Values) else len(spec) > moves.LISTED)
+    }
+    ordinary = tuple(map(int, np.unravel_index(misses.indices[place], misses.shape)))
+    named = judgement.element.index if judgement.element else ordinary
+    for index in (ordinary, named) if varied else ():
+        yield case.with_tensors({name: given[name].but(values=(held[index].item(),)) for name, held in varied.items()})
 
 
 def _spread(tensor: Tensor) -> object:
