@@ -28,7 +28,6 @@ FORMATS = {
 DTYPES = tuple(FORMATS)  # simplest first
 BLOCK_FLOATS = ("bfloat8_b", "bfloat4_b")
 FLOATS = ("bfloat16", "float32", *BLOCK_FLOATS)
-INTEGERS = tuple(name for name, spec in FORMATS.items() if spec.range)
 
 
 def tiles(size: int) -> int:

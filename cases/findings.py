@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from ttconform.cases.canonical import Data, fields
 from ttconform.cases.model import Case
@@ -81,23 +82,8 @@ class Seen(Data, frozen=True, kw_only=True):
     def of(
         cls, judgement: Judgement, stack: Stack, *, dry: bool, scope: Scope, matters: Matters | None = None
     ) -> "Seen":
-        symptom = judgement.symptom
-        return cls(
-            verdict=symptom.verdict,
-            op=symptom.op,
-            check=symptom.check,
-            detail=symptom.detail,
-            message=judgement.message,
-            call=judgement.call,
-            statistic=judgement.statistic,
-            element=judgement.element,
-            ttnn=stack.ttnn,
-            device=stack.device,
-            chip=stack.chip,
-            dry=dry,
-            matters=matters or {},
-            scope=scope,
-        )
+        told = {key: getattr(judgement, key) for key in ("message", "call", "statistic", "element")}
+        return cls(**asdict(judgement.symptom), **told, **asdict(stack), dry=dry, matters=matters or {}, scope=scope)
 
     def written(self) -> Any:
         matters = "  ".join(f"{label}: {text}." for label, text in self.matters.items())

@@ -1,7 +1,7 @@
 """A tensor as plain data: its shape and format, where it lies, and what it holds."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from ttconform.cases.canonical import Data, fields
 from ttconform.cases.dtypes import BLOCK_FLOATS, TILE, tiles
 
 Shape = tuple[int, ...]
+SHARDINGS: Final = ("height", "width", "block")
 OFF_DEVICE = ("host", "torch")
 EVERYDAY_PATTERNS = ("ramp", "small", "sparse", "signs", "digits", "noise", "positive", "negative", "moderate")
 HARD_PATTERNS = ("wide", "extreme", "infinite", "special", "sweep")

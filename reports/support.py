@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Status, Verdict
+from ttconform.cases.tensors import SHARDINGS
 from ttconform.cases.verdicts import FAULTS
 from ttconform.reports.record import Record
 
-SHARDED = ("height", "width", "block")
 LAYOUTS = ("tile", "row_major")
 
 
@@ -108,7 +108,7 @@ class Matrix:
             for layout in LAYOUTS
             if (dtype, layout) in tried or (dtype in FLOATS and (layout == "tile" or dtype not in BLOCK_FLOATS))
         ]
-        self.memories = ["dram", "l1", *SHARDED, *{at.memory for at in self.cells} & {"host"}]
+        self.memories = ["dram", "l1", *SHARDINGS, *{at.memory for at in self.cells} & {"host"}]
 
     def row(self, op: str) -> list[list[Cell]]:
         """For each column, a cell for each memory."""
@@ -128,4 +128,4 @@ def places(op: str, key: str) -> list[Place]:
         return []
     kinds = words[2].split("+")
     plain = "l1" if "l1" in kinds else "dram" if "dram" in kinds else "host"
-    return [Place(op, words[0], words[1], memory) for memory in [k for k in SHARDED if k in kinds] or [plain]]
+    return [Place(op, words[0], words[1], memory) for memory in [k for k in SHARDINGS if k in kinds] or [plain]]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ttconform.cases import BLOCK_FLOATS, DTYPES, FORMATS, Compute, Grid, Shape, Sharded, Tensor, Values
 from ttconform.cases.sharding import capacity, fitted
+from ttconform.cases.tensors import SHARDINGS
 from ttconform.strategies.choices import chance, pick
 from ttconform.strategies.geometry import shapes
 
@@ -73,7 +74,7 @@ def sharded_memories(draw: st.DrawFn, tensor: Tensor, grid: Grid, *, like: Shard
     `like` lends its kind, and mostly its cores: many ops take shards only if all their tensors lie on the same ones.
     """
     spec = like or Sharded(
-        pick(draw, ("height", "width", "block")),
+        pick(draw, SHARDINGS),
         (1, 1),
         (1, 1),
         pick(draw, ("row_major", "row_major", "col_major")),

@@ -13,15 +13,7 @@ from ttconform.cases.files.arguments import read_arguments
 from ttconform.cases.files.migration import migrated
 from ttconform.cases.files.scopes import scope
 from ttconform.cases.files.tensors import MOST_ELEMENTS, read_tensor
-from ttconform.cases.files.words import (
-    NAME,
-    BadFile,
-    T,
-    closest,
-    struct_of,
-    table_of,
-    word,
-)
+from ttconform.cases.files.words import NAME, BadFile, T, closest, struct_of, table_of, word
 from ttconform.cases.findings import CaseFile, Known, Manifestation, Seen, read_matters
 from ttconform.cases.model import Call, Case
 from ttconform.cases.scope import Scope

@@ -7,11 +7,12 @@ from ttconform.cases.dtypes import FORMATS
 from ttconform.cases.files.words import MEMORIES, BadFile, closest, meant, word
 from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.cases.scope import EXTRAS, USUAL_RANK, Scope
+from ttconform.cases.tensors import SHARDINGS
 
 ENTRIES = {
     "dtype": tuple(FORMATS),
     "layout": tuple(LAYOUT_CONSTANTS),
-    "memory": (*MEMORIES, "height", "width", "block"),
+    "memory": (*MEMORIES, *SHARDINGS),
     "edge": ("aligned", "ragged", "empty"),
     "rank": ("0", "1", USUAL_RANK, "5-8"),
 }

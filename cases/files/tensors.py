@@ -7,7 +7,7 @@ from ttconform.cases import sharding
 from ttconform.cases.arguments import LAYOUT_CONSTANTS
 from ttconform.cases.dtypes import BLOCK_FLOATS, FORMATS
 from ttconform.cases.files.words import MEMORIES, BadFile, struct_of, table_of, word
-from ttconform.cases.tensors import EVERYDAY_PATTERNS, HARD_PATTERNS, Memory, Sharded, Tensor, Values
+from ttconform.cases.tensors import EVERYDAY_PATTERNS, HARD_PATTERNS, SHARDINGS, Memory, Sharded, Tensor, Values
 
 PATTERNS = (*EVERYDAY_PATTERNS, *HARD_PATTERNS)
 MOST_ELEMENTS = 2**30  # stored, over all tensors of a file
@@ -19,7 +19,7 @@ def read_memory(value: Any, where: str) -> Memory:
     if not isinstance(value, dict):
         return word(value, where, MEMORIES)
     words = {
-        "sharded": ("height", "width", "block"),
+        "sharded": SHARDINGS,
         "orientation": ("row_major", "col_major"),
         "buffer": ("l1", "dram"),
     }

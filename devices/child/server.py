@@ -14,23 +14,8 @@ from typing import Any
 import numpy as np
 import ttnn
 
-from ttconform.cases import (
-    Call,
-    Case,
-    Check,
-    Facts,
-    Grid,
-    Memory,
-    MemoryConfig,
-    Result,
-    Stage,
-    Step,
-    Stop,
-    Tensor,
-    Trouble,
-    Verdict,
-)
-from ttconform.cases.outcome import OVERHANG
+from ttconform.cases import Call, Case, Check, Grid, Memory, MemoryConfig, Tensor, Verdict
+from ttconform.cases.outcome import OVERHANG, Facts, Result, Stage, Step, Stop, Trouble
 from ttconform.cases.values import materialise
 from ttconform.devices.child import convert, guards, routes, stops
 

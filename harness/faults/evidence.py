@@ -5,24 +5,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ttconform.cases import (
-    Case,
-    CaseFile,
-    Facts,
-    Finding,
-    Judgement,
-    Label,
-    Matters,
-    Misses,
-    Seen,
-    Sharded,
-    Status,
-    Symptom,
-    Tensor,
-    Verdict,
-    Where,
-)
+from ttconform.cases import Case, Facts, Judgement, Misses, Sharded, Symptom, Tensor, Verdict, Where
 from ttconform.cases.files import reading
+from ttconform.cases.findings import CaseFile, Finding, Label, Matters, Seen, Status
 from ttconform.faults.scripts import script_of
 from ttconform.judge.probe import Probe
 from ttconform.ops.plan import plan

@@ -6,19 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ttconform.cases import (
-    BLOCK_FLOATS,
-    FLOATS,
-    Case,
-    Check,
-    Finding,
-    Judgement,
-    Status,
-    Symptom,
-    Traits,
-    Verdict,
-    Where,
-)
+from ttconform.cases import Case, Check, Finding, Judgement, Status, Symptom, Traits, Verdict, Where
+from ttconform.cases.dtypes import BLOCK_FLOATS, FLOATS
 from ttconform.devices import DeviceError
 from ttconform.faults.evidence import diagnosed
 from ttconform.faults.files import File

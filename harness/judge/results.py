@@ -6,20 +6,8 @@ from typing import Any
 import torch
 from msgspec.structs import replace
 
-from ttconform.cases import (
-    BoundCall,
-    Call,
-    Case,
-    Check,
-    Judgement,
-    Outcome,
-    Result,
-    Sharded,
-    Step,
-    Symptom,
-    Tensor,
-    Verdict,
-)
+from ttconform.cases import BoundCall, Call, Case, Check, Judgement, Sharded, Symptom, Tensor, Verdict
+from ttconform.cases.outcome import Outcome, Result, Step
 from ttconform.cases.sharding import buffer, kind, shard_counts
 from ttconform.judge.stops import UPLOAD, accepted, stopped
 from ttconform.judge.values import judge_values

@@ -5,19 +5,8 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from ttconform.cases import (
-    BLOCK_FLOATS,
-    FORMATS,
-    BoundCall,
-    Case,
-    Grid,
-    Memory,
-    MemoryConfig,
-    Reference,
-    Sharded,
-    Tensor,
-    Values,
-)
+from ttconform.cases import BLOCK_FLOATS, FORMATS, BoundCall, Case, Grid, Memory, Sharded, Tensor, Values
+from ttconform.cases.arguments import MemoryConfig, Reference
 from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.cases.sharding import capacity, in_shards, misfit
 from ttconform.ops.plan import is_valid, plan

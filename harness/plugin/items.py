@@ -36,9 +36,6 @@ class Item(pytest.Item):
         self.runner, self.op_name = runner, op_name
         self.extra_keyword_matches.add(op_name)
 
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.name
-
     def attempt(self, probe: Probe) -> None:
         raise NotImplementedError
 
@@ -96,7 +93,7 @@ class OpItem(Item):
         tally = self._search(probe)
         self.is_unchecked = probe.is_dry and Verdict.UNCHECKED.value in tally.cases
         if not tally.cases:
-            self._untested(tested.NO_TIME, tally)
+            self._untested(tested.NO_TIME if self.runner.has_spent(1) else tested.NO_CASE, tally)
         broken = tested.is_broken(tally, dry=probe.is_dry)
         if why := tested.lack(tally, probe.devices.device.said, dry=probe.is_dry):
             self._untested(why, tally, broken=broken)
@@ -140,6 +137,9 @@ class FileItem(Item):
     def __init__(self, *, file: File | BadFile, **kwargs: Any) -> None:
         super().__init__(op_name=file.op if isinstance(file, File) else "", **kwargs)
         self.file = file
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
 
     @property
     def is_own(self) -> bool:

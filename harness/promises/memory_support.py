@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from ttconform.cases import BoundCall, MemoryConfig, Sharded
 from ttconform.cases.arguments import leaves
 from ttconform.cases.sharding import buffer
-from ttconform.cases.tensors import Memory
+from ttconform.cases.tensors import SHARDINGS, Memory
 from ttconform.promises.docstrings import Docstring
 
-KINDS = ("height", "width", "block")
 Place = tuple[str, str]  # a kind of sharding or "interleaved", and a buffer
 ANY_TENSOR = re.compile(r"sharded format \(.*?\), in DRAM or L1")
 FIRST_TENSOR = re.compile(r"[\w, ]+ sharding schemes are supported|supports only [\w ]*? or (L1 sharded tensors)")
@@ -64,7 +63,7 @@ def _results(call: BoundCall) -> list[Memory]:
     return [*asked, call.output.memory] if call.output else asked
 
 
-def _places(words: str, kinds: tuple[str, ...] = KINDS) -> frozenset[Place]:
+def _places(words: str, kinds: tuple[str, ...] = SHARDINGS) -> frozenset[Place]:
     """Shards lie in L1 unless a buffer is named."""
     buffers = [name for name in ("l1", "dram") if name in words.lower()] or ["l1"]
     return frozenset((kind, name) for kind in kinds if kind in words.lower() for name in buffers)
@@ -79,7 +78,7 @@ def _offers(docstring: Docstring) -> list[Offer]:
             offers.append(Offer(entry, _places(of_input), others=not of_result, results=True))
     offers += [Offer(said, _places(said), True, True) for said in ANY_TENSOR.findall(docstring.text)]
     for found in FIRST_TENSOR.finditer(docstring.text):
-        places = _places(f"{found[1]} {KINDS}" if found[1] else found[0])
+        places = _places(f"{found[1]} {SHARDINGS}" if found[1] else found[0])
         offers.append(Offer(found[0].strip(), places, others=False, results=False))
     return offers
 
@@ -119,4 +118,4 @@ def _takes(row: dict[str, str], call: BoundCall) -> bool:
 def _cell(text: str) -> frozenset[Place]:
     """An entry that says more than its buffers is for a special case, and is left out."""
     entries = re.findall(r"[\w ]+\((?:L1|DRAM|/)+\)", text)
-    return frozenset(place for entry in entries for place in _places(entry, (*KINDS, "interleaved")))
+    return frozenset(place for entry in entries for place in _places(entry, (*SHARDINGS, "interleaved")))

@@ -38,20 +38,13 @@ class Search:
         self.tally = Tally(op=op.name)
         self._structures: set[int] = set()
         self._probed: set[int] = set()
-        self._probes: deque[Case] = deque()
-        dtypes = set(probe.facts.dtypes)
-        seeded = f"{seed} {op.name}"
-        drawn = (
-            stream(cases_of(op, probe.facts), seeded)
-            if isinstance(op, Op)
-            else generated(op.strategy.map(checked), seeded)
-        )
-        self._drawn = Ahead(
-            case
-            for case in drawn
-            if dtypes.issuperset(tensor.dtype for tensor in case.tensors.values())
-            and ((isinstance(op, Exploration) and not probe.is_dry) or stored(case) <= MOST_STORED)
-        )
+        self._probes: deque[Case] = deque()  # the exact ones that wait
+        dtypes, seeded = set(probe.facts.dtypes), f"{seed} {op.name}"
+        if isinstance(op, Op):
+            drawn: Iterator[Case] = (c for c in stream(cases_of(op, probe.facts), seeded) if stored(c) <= MOST_STORED)
+        else:
+            drawn = generated(op.strategy.map(checked), seeded)
+        self._drawn = Ahead(case for case in drawn if dtypes.issuperset(t.dtype for t in case.tensors.values()))
         self.selector = Selector(op.search.effort, probe, self._drawn, seeded, triage.is_news, covered)
 
     def run(

@@ -4,6 +4,8 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+
 from ttconform.cases import TILE, Case, Check, Judgement, Symptom, Tensor, Values, Verdict, Where
 from ttconform.cases.canonical import inline
 from ttconform.cases.sharding import shard_counts
@@ -16,7 +18,6 @@ from ttconform.ops.plan import plan, traits
 from ttconform.promises.exclusions import excluded_by_op
 from ttconform.shrink import moves
 from ttconform.shrink.trials import BROKEN, Shrunk, Trials
-import numpy as np
 
 Wanted = Callable[[Case, Judgement, Where], bool]  # it can turn down a case that has the symptom
 DEVICE_RUNS = 60

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from ttconform.cases import FLOATS, Case, Check, Explanation, Judgement, Scope, Sharded, Symptom, Tensor, Verdict, Where
+from ttconform.cases import FLOATS, Case, Check, Judgement, Scope, Sharded, Symptom, Tensor, Verdict, Where
 from ttconform.cases.arguments import leaves
 from ttconform.cases.canonical import inline
+from ttconform.cases.findings import Explanation
 from ttconform.cases.scope import AXES
 from ttconform.cases.sharding import kind
+from ttconform.cases.tensors import SHARDINGS
 from ttconform.judge.probe import Probe
 from ttconform.mutate import neighbours
 from ttconform.ops.plan import is_valid, traits
@@ -102,7 +104,7 @@ def _stages(case: Case, axis: str, cheap: bool) -> list[Iterator[Case]]:
         families = (floats, integers) if own else (("int32", "uint32", *integers), floats if cheap else floats[:1])
         return [neighbours.dtypes(case, family) for family in families]
     if axis == "memory":
-        kinds = ("height", "width", "block")[: 3 if cheap else 1]
+        kinds = SHARDINGS[: 3 if cheap else 1]
         sharded = any(isinstance(tensor.memory, Sharded) for tensor in case.tensors.values())
         stages = [("dram",), ("l1",), kinds * (cheap or not sharded)]
         return [neighbours.memories(case, stage) for stage in stages]

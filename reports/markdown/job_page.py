@@ -1,10 +1,10 @@
 """A run in Markdown, for the page of a GitHub Actions job."""
 
 import os
-import re
 from pathlib import Path
 
 from ttconform.cases import Status
+from ttconform.reports.markdown.escaping import block
 from ttconform.reports.record import Record
 from ttconform.reports.text import accuracy, terminal, wording
 
@@ -17,7 +17,7 @@ def summary(record: Record) -> str:
     found = record.findings
     new = [finding for finding in found if not finding.known]
     caveat = f" **{terminal.UNCHECKED.capitalize()}.**" * (record.stack.device == "dry")
-    parts = [f"## ttconform: {_outcome(record, len(new))}", _block(terminal.identity(record))]
+    parts = [f"## ttconform: {_outcome(record, len(new))}", block(terminal.identity(record))]
     parts.append(f"{sum(record.cases.values())} cases of {len(record.ops)} ops in {record.seconds:.0f} s.{caveat}")
     if record.cases:
         rows = [list(record.cases), ["--:"] * len(record.cases), list(map(str, record.cases.values()))]
@@ -28,7 +28,7 @@ def summary(record: Record) -> str:
     if record.untested:
         parts += ["### Not tested", _lines(terminal.untested(record))]
     if new:
-        parts += ["### New faults", *(_block(terminal.finding(f, record.stack)[:LONGEST]) for f in new[:MOST_SHOWN])]
+        parts += ["### New faults", *(block(terminal.finding(f, record.stack)[:LONGEST]) for f in new[:MOST_SHOWN])]
         parts += [f"{len(new) - MOST_SHOWN} more are in report.html."] * (len(new) > MOST_SHOWN)
     if record.failed and not new:
         parts += ["### Failed tests", _lines(record.failed)]
@@ -56,9 +56,4 @@ def _outcome(record: Record, new: int) -> str:
 
 def _lines(lines: list[str]) -> str:
     more = [f"and {len(lines) - MOST_SHOWN} more"] * (len(lines) > MOST_SHOWN)
-    return _block("\n".join([*(wording.plain(line)[:LONGEST] for line in lines[:MOST_SHOWN]), *more]))
-
-
-def _block(text: str) -> str:
-    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
-    return f"{fence}text\n{text}\n{fence}"
+    return block("\n".join([*(wording.plain(line)[:LONGEST] for line in lines[:MOST_SHOWN]), *more]))

@@ -1,6 +1,8 @@
 """What matters to a fault, in words."""
 
-from ttconform.cases import Case, Explanation, Label, Matters
+from ttconform.cases import Case, Label, Matters
+from ttconform.cases.findings import Explanation
+from ttconform.cases.tensors import SHARDINGS
 from ttconform.reports.text import wording
 
 NOUNS = {"dtype": "{}", "layout": "{} layout", "memory": "{} memory", "edge": "{} tile edges", "rank": "rank {}"}
@@ -27,7 +29,7 @@ def _needed(axis: str, labels: list[str]) -> str:
         return "these values"
     if labels == ["empty"]:
         return "an empty tensor"
-    sharded = {name: f"{name}-sharded" for name in ("height", "width", "block")}
+    sharded = {name: f"{name}-sharded" for name in SHARDINGS}
     return NOUNS[axis].format(" or ".join(" with ".join(sharded.get(w, w) for w in one.split("+")) for one in labels))
 
 

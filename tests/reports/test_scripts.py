@@ -7,20 +7,7 @@ import torch
 from hypothesis import strategies as st
 from places import ROOT
 
-from ttconform.cases import (
-    Case,
-    CaseFile,
-    Check,
-    Complex,
-    Config,
-    Scope,
-    Seen,
-    Sharded,
-    Tensor,
-    Values,
-    Verdict,
-    Where,
-)
+from ttconform.cases import Case, CaseFile, Check, Complex, Config, Scope, Seen, Sharded, Tensor, Values, Verdict, Where
 from ttconform.cases.files import writing
 from ttconform.cases.values import materialise, widened
 from ttconform.faults.scripts import script_of
