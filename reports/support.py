@@ -128,4 +128,5 @@ def places(op: str, key: str) -> list[Place]:
         return []
     kinds = words[2].split("+")
     plain = "l1" if "l1" in kinds else "dram" if "dram" in kinds else "host"
-    return [Place(op, words[0], words[1], memory) for memory in [k for k in SHARDINGS if k in kinds] or [plain]]
+    sharded: list[str] = [kind for kind in SHARDINGS if kind in kinds]
+    return [Place(op, words[0], words[1], memory) for memory in sharded or [plain]]
