@@ -70,7 +70,7 @@ SCOPES = [
 BRITTLE = """
 import torch
 from ttconform import Tensor, op
-from ttconform.declaration import Limit
+from ttconform import Limit
 from ttconform.oracles import exact
 
 def transposed(x):

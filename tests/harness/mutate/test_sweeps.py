@@ -79,9 +79,9 @@ def test_a_bound_is_a_share_of_the_result_however_small(name, value, dtype, shar
 
 @pytest.mark.parametrize("values", [Values("sweep"), Values("noise", 1), (-2.0, 0.25, 1.0, 3.5)])
 def test_what_lies_outside_the_ranges_is_all_kept(values):
-    case, ranges = Case.of("exp", Tensor((256, 256), "bfloat16", values=values)), ((-math.inf, -1.0), (0.5, 1.1))
+    case, excused = Case.of("exp", Tensor((256, 256), "bfloat16", values=values)), ((-math.inf, -1.0), (0.5, 1.1))
     before = materialise(case.tensors["x"]).double()
-    after = torch.cat([materialise(rest.tensors["x"]).double() for rest in ranges.outside(case, 0, ranges)])
+    after = torch.cat([materialise(rest.tensors["x"]).double() for rest in ranges.outside(case, 0, excused)])
     assert torch.isin(before[(before > -1) & ((before < 0.5) | (before > 1.1))], after).all()
     assert not ((after <= -1) | (after >= 0.5) & (after <= 1.1)).any()
 
