@@ -16,8 +16,8 @@ from ttconform.config.settings import SHIPPED
 from ttconform.ops.registry import declared
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
-# The commands that meet a fault, and so exit 1. Every other exits 0.
-RED = re.compile(r"ttconform (trace|replay|accept --fixed) |--tt-known off|python repro")
+# The commands that meet a fault, and so exit 1. The searches are cut too short for that.
+RED = re.compile(r"ttconform (trace|replay|accept --fixed) |python repro")
 
 
 def example(page, language):

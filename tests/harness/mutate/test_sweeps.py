@@ -11,6 +11,7 @@ from ttconform.cases.files import reading
 from ttconform.cases.files.words import BadFile
 from ttconform.cases.values import materialise
 from ttconform.judge.values import tolerances
+from ttconform.mutate import ranges
 from ttconform.mutate.sweeps import sweeps
 from ttconform.ops.plan import is_valid, plan
 from ttconform.ops.registry import declared

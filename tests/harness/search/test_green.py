@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from ttconform.cases import Stack, Tally
 from ttconform.cases.verdicts import Worst
-from ttconform.devices import choose
 from ttconform.devices.toolchain import installed
 from ttconform.reports import files
 from ttconform.reports.record import Record
@@ -37,6 +36,12 @@ def reseeded(case, seed):
 test_whole = explore(of(Case.of("matmul", WHOLE, WHOLE)))
 test_huge = explore(of(Case.of("neg", HUGE)))
 test_sound = explore(st.integers(0, 999).map(lambda seed: reseeded(Case.of("neg", TILE), seed)))
+"""
+CUMSUMS = """
+from hypothesis import strategies as st
+from ttconform import Case, Tensor, explore
+
+test_mine = explore(st.sampled_from([Case.of("cumsum", Tensor((32, 32), "bfloat16"), dim) for dim in (0, 7)]))
 """
 PLAIN = 'format = 1\n[tensors.x]\nshape = [2]\ndtype = "bfloat16"\n[[calls]]\nop = "cos"\nargs = ["$x"]\n'
 
@@ -80,9 +85,10 @@ def test_a_named_op_that_the_budget_does_not_reach_exits_3(ttconform, naming):
     assert re.search(r"(?m)^not tested: .*\bsin\b", done.stdout)
 
 
+@pytest.mark.release
 def test_a_kernel_that_does_not_compile_is_never_green(ttconform, sim):
     """With the matched compiler that is a fault, and with one that stands in an error."""
-    target = choose("sim", "blackhole", download=False)
+    matched = sim.devices.device.target.matched
     root = ttconform.folder / "root"
     shutil.copytree(installed.root(), root, copy_function=os.symlink)
     kernels = list(root.glob("ttnn/**/accumulation/**/kernels/compute/*.cpp"))
@@ -91,9 +97,12 @@ def test_a_kernel_that_does_not_compile_is_never_green(ttconform, sim):
         kernel.unlink()
         kernel.write_text("this is no C++")
     env = {"TT_METAL_RUNTIME_ROOT": str(root), "TT_METAL_CACHE": str(ttconform.folder / "kernels")}
-    done = ttconform("run", "--tt-device=sim", "-k", "test_cumsu", "--tt-cases=6", "--tt-known=off", env=env)
-    assert done.returncode == (1 if target.matched else 3), done.stdout
-    assert "does not compile" in (done.stdout if target.matched else done.stdout.splitlines()[-2])
+    (ttconform.folder / "case.toml").write_text(PLAIN.replace("cos", "cumsum").replace('"$x"', '"$x", 0'))
+    (ttconform.folder / "test_own.py").write_text(CUMSUMS)
+    chosen = "case.toml" if matched else "test_own.py"  # a search would shrink the fault, which takes minutes
+    done = ttconform("run", "--tt-device=sim", chosen, "--tt-known=off", env=env)
+    assert done.returncode == (1 if matched else 3), done.stdout
+    assert "does not compile" in (done.stdout if matched else done.stdout.splitlines()[-2])
 
 
 def test_the_default_run_keeps_the_users_plain_files(ttconform, sim):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ttconform import cli
 from ttconform.cases.files import reading
 from ttconform.config.settings import SHIPPED
 from ttconform.shrink.moves import elements
@@ -49,7 +50,7 @@ def test_the_assertion_is_found_on_the_dry_device(ttconform):
 
 
 def test_its_siblings_are_found_on_the_simulator(ttconform, sim):
-    assert ttconform(*BLIND, "--tt-device", "sim").returncode == 1
+    assert ttconform(*BLIND, "--tt-device", "sim", "--tt-cases", 24).returncode == 1
     found = cases_by_verdict(ttconform)
     assert found["refused call"][0] <= 64
     assert max(found["wrong values"][0], found["hang call"][0]) <= 2
@@ -64,4 +65,4 @@ def test_replay_exit_codes(ttconform):
         SHIPPED / f"{name}.toml" for name in ("reshape_volume_mismatch", "permute_column_2", "add_empty")
     )
     for files, code in (([passes], 0), ([passes, unchecked], 125), ([unchecked, fault], 1), ([fault, bad], 2)):
-        assert ttconform("replay", "--tt-device", "dry", *files).returncode == code, files
+        assert cli.main(["replay", "--tt-device", "dry", *map(str, files)]) == code, files

@@ -10,7 +10,7 @@ import pytest
 from places import PROGRAMS
 
 from ttconform import cli
-from ttconform.cases import Case, CaseFile, Compute, Sharded, Tensor, Verdict, Where
+from ttconform.cases import Case, CaseFile, Compute, Reference, Sharded, Tensor, Verdict, Where
 from ttconform.cases.files import reading, writing
 from ttconform.ops.plan import is_valid
 from ttconform.search import starts
@@ -32,7 +32,7 @@ def test_from_a_transformer_block_to_a_bug_report(ttconform, monkeypatch, capsys
     assert sum(call["calls"] for call in calls if call["op"] == "matmul") == 16
     [failed] = [call for call in calls if call["fate"] != "returned"]
     assert failed["site"].startswith("transformer_block.py:")
-    assert reading.read(folder / failed["file"])[1].case.calls[0].args == ("$x", 1, 2, 1, 256)
+    assert reading.read(folder / failed["file"])[1].case.calls[0].args == (Reference("x"), 1, 2, 1, 256)
 
     monkeypatch.chdir(ttconform.folder)
     assert cli.main(["shrink", "--quiet", *DRY, *map(str, folder.glob("*.toml"))]) == 0
@@ -63,7 +63,7 @@ def test_nothing_is_dropped_and_a_death_is_recorded(ttconform, dry):
     }
     assert all(map(is_valid, cases.values()))
     assert {"exp", "scatter", "slice"} <= {op for op, _ in cases}
-    assert cases["add", "returned"].calls[0].args == ("$x", "$x")
+    assert cases["add", "returned"].calls[0].args == (Reference("x"),) * 2
     assert cases["neg", "returned"].tensors["x"].memory == Sharded("width", (2, 1), (32, 32))
     assert cases["softmax", "returned"].calls[0].kwargs["compute_kernel_config"] == Compute("HiFi2", False, True)
     assert dry(cases["add", "never returned"], Where.NEW_PROCESS).verdict is Verdict.CRASH
