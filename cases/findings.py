@@ -67,6 +67,8 @@ class Seen(Data, frozen=True, kw_only=True):
     check: Check = Check.NONE
     detail: str = ""
     message: str = ""
+    place: str = ""  # where an error was raised
+    route: tuple[str, ...] = ()  # the device operations that the case ran
     call: int = 0
     statistic: Statistic | None = None  # the one that is past its limit, if no single element is
     element: Element | None = None  # the wrong one that the message names
@@ -82,7 +84,7 @@ class Seen(Data, frozen=True, kw_only=True):
     def of(
         cls, judgement: Judgement, stack: Stack, *, dry: bool, scope: Scope, matters: Matters | None = None
     ) -> "Seen":
-        told = {key: getattr(judgement, key) for key in ("message", "call", "statistic", "element")}
+        told = {key: getattr(judgement, key) for key in ("message", "place", "call", "statistic", "element")}
         return cls(**asdict(judgement.symptom), **told, **asdict(stack), dry=dry, matters=matters or {}, scope=scope)
 
     def written(self) -> Any:
@@ -116,6 +118,9 @@ class Known(Data, frozen=True):
     """A file's [accepted] table."""
 
     scope: Scope
+    title: str = ""  # what goes wrong, and when
+    blame: str = ""  # the device operation, source file or function
+    cause: str = ""  # in place of those two: the name of the file that has them, if this is a further witness
     reason: str = ""
     fixed_in: str | None = None  # the ttnn release from which the fault is not excused
     ops: tuple[str, ...] = ()  # the other ops that have it from the same cause; "@name" stands for a family

@@ -73,6 +73,7 @@ class Stop(Struct):
     trouble: Trouble | None = None
     stage: Stage = Stage()
     by_op: bool = True  # not in making its arguments, nor in passing them
+    place: str = ""  # the source file that raised, or the innermost frame of ttnn in a crash
 
 
 class Outcome(Struct):

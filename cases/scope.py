@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from ttconform.cases import sharding
 from ttconform.cases.arguments import Compute
 from ttconform.cases.canonical import Data
-from ttconform.cases.dtypes import TILE
+from ttconform.cases.dtypes import FLOATS, TILE
 from ttconform.cases.model import OUTPUT_KEYS, BoundCall, Case
 from ttconform.cases.tensors import HARD_PATTERNS, Sharded, Tensor, Values
+from ttconform.cases.verdicts import Severity, Symptom
 
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
@@ -23,8 +24,14 @@ EXTRAS = (
     "a large tensor",
     "an earlier call",
     "dram shards",
+    "column-major shards",
+    "a part-filled shard",
+    "mixed dtypes",
+    "weights in several rows",
     *OF_CONFIGS,
 )  # and keywords
+WEIGHTS = ("weight", "bias")
+GROSS = 1 / 32  # the share of torch's value from which an error is more than a loss of precision
 LARGE = 64 * TILE * TILE  # stored elements from which a core may get more than one tile
 Ranges = tuple[tuple[float, float], ...]  # each from its first number to its second, both included
 
@@ -44,8 +51,7 @@ class Traits(Struct, frozen=True):
         tensors = call.tensors
         extras = {"output_tensor" if key in OUTPUT_KEYS else key for key in call.kwargs}
         extras |= {extra for tensor in case.tensors.values() for extra in _extras(tensor)}
-        if any(isinstance(memory, Sharded) and memory.buffer == "dram" for memory in call.memories):
-            extras.add("dram shards")
+        extras |= {extra for extra, holds in _structure(call).items() if holds}
         for config in (value for value in call.kwargs.values() if isinstance(value, Compute)):
             extras.update(itertools.compress(OF_CONFIGS, (not config.fp32, config.fidelity == "LoFi")))
         if index:
@@ -65,7 +71,7 @@ class Traits(Struct, frozen=True):
 
 
 class Scope(Data, frozen=True):
-    """An axis that is None takes any call. An entry "a+b" takes calls that have both."""
+    """The trigger of a fault. An axis that is None takes any call. An entry "a+b" takes calls that have both."""
 
     dtype: tuple[str, ...] | None = None
     layout: tuple[str, ...] | None = None
@@ -74,6 +80,9 @@ class Scope(Data, frozen=True):
     rank: tuple[str, ...] | None = None
     needs: tuple[str, ...] = ()  # extras, all of which a call must have
     values: Ranges | None = None  # of an element-wise op's operand; traits do not tell them, so `holds` leaves them out
+    route: tuple[str, ...] | None = None  # device operations, of which the case has to run one; left out likewise
+    ceiling: float = GROSS  # of a loss of precision, as a share of torch's value
+    everywhere: bool = False  # the values are wrong on nearly every input, so no experiment can clear a case
 
     @classmethod
     def around(cls, traits: Traits) -> "Scope":
@@ -92,9 +101,18 @@ class Scope(Data, frozen=True):
             wider["rank"] = None  # ttnn brings other ranks to these, so only a fault of those others is one of rank
         return replace(self, **wider, needs=tuple(need for need in self.needs if need in traits.extras))
 
+    def most(self, symptom: Symptom) -> float:
+        """The largest loss that it excuses."""
+        return self.ceiling if symptom.detail == Severity.PRECISION.value else math.inf
+
     def _takes(self, axis: str, traits: Traits) -> bool:
         entries, own = getattr(self, axis), getattr(traits, axis)
         return entries is None or any(own.issuperset(filter(None, entry.split("+"))) for entry in entries)
+
+
+def ceiling(loss: float) -> float:
+    """For a fault that has shown this loss: a power of two that leaves room for other inputs."""
+    return min(2.0 ** (math.frexp(loss)[1] + 2), GROSS) if loss else 0.0
 
 
 def _beyond(found: set[str], plain: str) -> frozenset[str]:
@@ -109,6 +127,19 @@ def _edge(tensor: Tensor) -> str:
 
 def _rank(tensor: Tensor) -> str:
     return str(tensor.rank) if tensor.rank < 2 else USUAL_RANK if tensor.rank <= 4 else "5-8"
+
+
+def _structure(call: BoundCall) -> dict[str, bool]:
+    shards = [memory for memory in call.memories if isinstance(memory, Sharded)]
+    sharded = [(tensor.plane, tensor.memory.shard) for tensor in call.tensors if isinstance(tensor.memory, Sharded)]
+    weights = [tensor for key in WEIGHTS if isinstance(tensor := call.kwargs.get(key), Tensor)]
+    return {
+        "dram shards": any(memory.buffer == "dram" for memory in shards),
+        "column-major shards": any(memory.orientation == "col_major" for memory in shards),
+        "a part-filled shard": any(size % max(side, 1) for pair in sharded for size, side in zip(*pair, strict=True)),
+        "mixed dtypes": len({tensor.dtype for tensor in call.tensors if tensor.dtype in FLOATS}) > 1,
+        "weights in several rows": any(t.layout == "tile" and t.rank > 1 and t.shape[-2] > 1 for t in weights),
+    }
 
 
 def _extras(tensor: Tensor) -> Iterable[str]:

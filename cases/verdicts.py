@@ -70,6 +70,10 @@ class Severity(Word):
     PRECISION = "precision"
 
 
+# The detail of a crash. Damaged memory ends a process by one signal or another, wherever the heap happens to lie.
+MEMORY_FAULT = "memory fault"
+
+
 class Symptom(Data, frozen=True):
     """What stays the same while a fault shrinks."""
 
@@ -122,6 +126,8 @@ class Judgement(Data, frozen=True):
     element: Element | None = None  # the wrong one that the message names
     unbound: bool = False  # ttnn's binding did not take the arguments
     weak: bool = False  # it is unchecked since a spoiled result would have passed too
+    place: str = ""  # where an error was raised: a source file, or the innermost frame of ttnn in a crash
+    loss: float = 0.0  # the largest error far past its bound, as a share of torch's value
 
     @property
     def verdict(self) -> Verdict:

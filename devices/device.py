@@ -5,8 +5,10 @@ import uuid
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ttconform.cases import Case, Facts, Outcome, Stack, Stage, Step, Stop, Tensor, Trouble, Verdict
+from ttconform.devices import chips
 from ttconform.devices.boards import recovery
 from ttconform.devices.child import spawner, stops
 from ttconform.devices.child.process import Died, Overgrown, Process, Silent
@@ -21,6 +23,13 @@ CLOSING = 10  # seconds that a process gets to close its board
 ROOM = 2**24  # bytes below which a disk counts as full
 TILE = Tensor((32, 32), "bfloat16")
 KNOWN_GOOD = Case.of("add", TILE, TILE)
+
+
+class Opening(NamedTuple):
+    """How a process opens its device."""
+
+    l1_small: int = 0  # bytes of L1_SMALL a core. Any at all moves tensors off the end of L1
+    whole: bool = False  # with more cores than a board has
 
 
 class Unopened(DeviceError):
@@ -40,12 +49,13 @@ class Device:
         self.history: list[Case] = []  # the cases that the current process has run
         self.said: dict[Verdict, str] = {}  # the latest reason for each verdict that a case stopped with
         self._process: Process | None = None
-        self._l1_small = self._unswept = 0
+        self._opening, self._unswept = Opening(), 0
         self._name = uuid.uuid4().hex
         self._examining = self._interrupted = False
 
     @cached_property
     def facts(self) -> Facts:
+        self._reopen(self._opening._replace(whole=False))
         facts = self._ask("facts")
         assert isinstance(facts, Facts)
         return facts
@@ -94,10 +104,13 @@ class Device:
                 return f"the disk of {folder} is full"
         return ""
 
-    def reserve(self, l1_small: int) -> None:
-        """Open the device with so many bytes a core of L1_SMALL. Any at all moves tensors off the end of L1."""
-        if l1_small != self._l1_small:
-            self._l1_small = l1_small
+    def prepare(self, case: Case, l1_small: int) -> None:
+        """Open the device as the case needs it."""
+        self._reopen(Opening(l1_small, bool(self.target.whole) and not chips.fits(case, self.target.chip)))
+
+    def _reopen(self, opening: Opening) -> None:
+        if opening != self._opening:
+            self._opening = opening
             self.restart()
 
     def restart(self) -> None:
@@ -187,7 +200,7 @@ class Device:
         except Died as death:
             stop = stops.from_death(death.code, death.log)
         except Silent:
-            stop = Stop(Verdict.HANG, "", "no answer in time")
+            stop = stops.from_silence(process.log())
         except Overgrown:
             stop = Stop(Verdict.NO_MEMORY, "", "the process took half of this machine's memory")
         except BaseException:
@@ -242,8 +255,9 @@ class Device:
 
     def _spawn(self) -> Process:
         lease, environment = self.target.lease, self.target.environment | {"TT_METAL_CACHE": str(self._kernels)}
+        environment |= self.target.whole if self._opening.whole else {}
         process = Process(environment, held=lease.descriptor if lease else None)
-        process.send((self.mode, self._l1_small))
+        process.send((self.mode, self._opening.l1_small))
         return process
 
     def _ask(self, request: str) -> object:

@@ -1,22 +1,11 @@
 """ttnn's own mock device, with a stand-in for the compiler."""
 
-import json
 import struct
 
 from ttconform.cases.files import atomic
+from ttconform.devices import chips
 from ttconform.devices.target import Target
 from ttconform.devices.toolchain import cache, compiler
-
-# Architecture, board, the board type's code in a board id, and harvesting that gives the simulator's grid.
-CHIPS = {
-    "blackhole": (
-        "blackhole",
-        "p150",
-        0x40,
-        {"harvest_mask": 128, "eth_harvesting_mask": 288, "pcie_harvesting_mask": 2},
-    ),
-    "wormhole": ("wormhole_b0", "n150", 0x18, {"harvest_mask": 64}),
-}
 
 # Shell built-ins alone: ttnn calls it ten times for a new case.
 STAND_IN = r"""#!/bin/sh
@@ -37,37 +26,25 @@ if [ -n "$link" ]; then printf 'ELF_BYTES' > "$out"; else : > "$out"; fi
 
 def target(chip: str) -> Target:
     script = STAND_IN.replace("ELF_BYTES", "".join(f"\\{byte:03o}" for byte in _executable()))
-    home = cache.folder() / "roots" / cache.name(script, _cluster(chip))
+    clusters = {"whole.yaml": chips.cluster(chip, whole=True), "cluster.yaml": chips.cluster(chip)}
+    home = cache.folder() / "roots" / cache.name(script, *clusters.values())
     with cache.lock(home):
         if not (home / "cluster.yaml").exists():
             atomic.write(home / compiler.PROGRAM, script, mode=0o777)
             (home / "include").mkdir(exist_ok=True)
-            atomic.write(home / "cluster.yaml", _cluster(chip))
+            for name, text in clusters.items():
+                atomic.write(home / name, text)
     environment = {
         "TT_METAL_MOCK_CLUSTER_DESC_PATH": str(home / "cluster.yaml"),
         "TT_METAL_RUNTIME_ROOT": cache.runtime_root(home),
-        "TT_METAL_SLOW_DISPATCH_MODE": "1",
+        "TT_METAL_SLOW_DISPATCH_MODE": "",  # in that mode the mock keeps no cores for dispatch
         "TT_METAL_DISABLE_PRECOMPILED_FW": "1",
         "TT_METAL_SIMULATOR": "",
         "TT_VISIBLE_DEVICES": "",
         "TT_MESH_GRAPH_DESC_PATH": "",
     }
-    return Target("dry", chip, environment)
-
-
-def _cluster(chip: str) -> str:
-    """JSON is YAML too."""
-    architecture, board, code, harvesting = CHIPS[chip]
-    return json.dumps(
-        {
-            "arch": {0: architecture},
-            "chips": {0: [0, 0, 0, 0]} if chip == "wormhole" else {},
-            "ethernet_connections": [],
-            "chips_with_mmio": [{0: 0}],
-            "harvesting": {0: {"noc_translation": True, **harvesting}},
-            "boards": [[{"board_id": code << 36}, {"board_type": board}, {"chips": [0]}]],
-        }
-    )
+    whole = {"TT_METAL_MOCK_CLUSTER_DESC_PATH": str(home / "whole.yaml"), "TT_METAL_SLOW_DISPATCH_MODE": "1"}
+    return Target("dry", chip, environment, whole=whole)
 
 
 def _executable() -> bytes:

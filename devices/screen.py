@@ -5,7 +5,7 @@ import contextlib
 from ttconform.cases import Stop
 from ttconform.devices import dry
 from ttconform.devices.child.process import Died, Overgrown, Process, Silent
-from ttconform.devices.device import LIFETIME, OPENING, Device
+from ttconform.devices.device import LIFETIME, OPENING, Device, Opening
 
 
 class Screen(Device):
@@ -18,11 +18,11 @@ class Screen(Device):
         self.mode = "screen"
         self._spare: Process | None = None
 
-    def reserve(self, l1_small: int) -> None:
-        if l1_small != self._l1_small and self._spare:
+    def _reopen(self, opening: Opening) -> None:
+        if opening != self._opening and self._spare:
             self._spare.end()
             self._spare = None
-        super().reserve(l1_small)
+        super()._reopen(opening)
 
     def _start(self) -> object:
         answer, self._process, self._spare = None, self._spare, None

@@ -2,11 +2,13 @@
 
 import os
 import platform
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 
 from ttconform.cases.files import atomic
+from ttconform.devices import chips
 from ttconform.devices.errors import DeviceError
 from ttconform.devices.target import Target, real
 from ttconform.devices.toolchain import cache, downloads, installed
@@ -14,6 +16,7 @@ from ttconform.devices.toolchain import cache, downloads, installed
 # The ttsim release for each ttnn from that version on, newest first.
 RELEASES = (("0.81", "v1.11.4"), ("0.80", "v1.11.1"), ("0.1", "v1.10.0"))
 CHIPS = {"blackhole": ("bh", "blackhole_140_arch.yaml"), "wormhole": ("wh", "wormhole_b0_80_arch.yaml")}
+CLUSTER = "cluster_descriptor.yaml"  # without it nothing is harvested
 
 
 def target(chip: str, *, download: bool) -> Target:
@@ -32,15 +35,19 @@ def target(chip: str, *, download: bool) -> Target:
             "wormhole" if "WORMHOLE" in descriptor.read_text().upper().partition("ARCH_NAME")[2][:30] else "blackhole"
         )
     else:
-        library = _with_descriptor(library, chip)
+        descriptor = installed.root() / "tt_metal/soc_descriptors" / CHIPS[chip][1]
+    board = whole = library
+    if not (descriptor.parent == library.parent and library.with_name(CLUSTER).is_file()):
+        described = {"soc_descriptor.yaml": descriptor.read_text()}
+        board, whole = _beside(library, described | {CLUSTER: chips.cluster(chip)}), _beside(library, described)
     environment = {
-        "TT_METAL_SIMULATOR": str(library),
+        "TT_METAL_SIMULATOR": str(board),
         "TT_METAL_SLOW_DISPATCH_MODE": "1",
         "TT_METAL_DISABLE_SFPLOADMACRO": "1",
         "TT_METAL_MOCK_CLUSTER_DESC_PATH": "",
         "TT_VISIBLE_DEVICES": "",
     }
-    return real("sim", chip, environment, notes, download=download)
+    return replace(real("sim", chip, environment, notes, download=download), whole={"TT_METAL_SIMULATOR": str(whole)})
 
 
 def _tag() -> str:
@@ -64,12 +71,12 @@ def _library(chip: str, download: bool) -> Path:
     return library
 
 
-def _with_descriptor(library: Path, chip: str) -> Path:
-    """ttnn wants the chip's descriptor beside the library."""
-    link = cache.folder() / "roots" / cache.name(library, chip) / "libttsim.so"
+def _beside(library: Path, descriptors: dict[str, str]) -> Path:
+    """ttnn wants the descriptors in the library's folder."""
+    link = cache.folder() / "roots" / cache.name(library, *descriptors.values()) / "libttsim.so"
     with cache.lock(link.parent):
         if not link.is_symlink():
-            source = installed.root() / "tt_metal/soc_descriptors" / CHIPS[chip][1]
-            atomic.write(link.with_name("soc_descriptor.yaml"), source.read_bytes())
+            for name, text in descriptors.items():
+                atomic.write(link.with_name(name), text)
             link.symlink_to(library)
     return link

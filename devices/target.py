@@ -16,6 +16,7 @@ class Target:
     notes: tuple[str, ...] = ()  # what the user should know about it
     matched: bool = True  # the compiler is the one that this ttnn was released with
     lease: Lease | None = None  # of the board that it runs on
+    whole: dict[str, str] = field(default_factory=dict)  # the environment's changes for more cores than a board has
 
 
 def real(kind: str, chip: str, environment: dict[str, str], notes: tuple[str, ...], *, download: bool) -> Target:

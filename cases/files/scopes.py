@@ -1,12 +1,13 @@
 """A scope as a file gives it. An entry that no call can have would excuse nothing, and in silence."""
 
+import re
 from typing import Any
 
 from ttconform.cases.arguments import LAYOUT_CONSTANTS
 from ttconform.cases.dtypes import FORMATS
 from ttconform.cases.files.words import MEMORIES, BadFile, closest, meant, word
 from ttconform.cases.model import OUTPUT_KEYS
-from ttconform.cases.scope import EXTRAS, USUAL_RANK, Scope
+from ttconform.cases.scope import EXTRAS, GROSS, USUAL_RANK, Scope
 from ttconform.cases.tensors import SHARDINGS
 
 ENTRIES = {
@@ -26,8 +27,18 @@ def scope(table: dict[str, Any], where: str) -> Scope:
         given, place = value if isinstance(value, list) else [value], f"{where}.{key}"
         if key == "needs":
             fields[key] = tuple(_need(need, place) for need in given)
+        elif key == "ceiling":
+            if type(value) not in (int, float) or not 0 <= value <= GROSS:
+                raise BadFile(f"{place}: takes a share from 0 to {GROSS}, past which an error is gross; not {value!r}")
+            fields[key] = float(value)
+        elif key == "everywhere":
+            if not isinstance(value, bool):
+                raise BadFile(f"{place}: takes true or false, not {value!r}")
+            fields[key] = value
         elif not given:
             raise BadFile(f"{place}: an empty list takes no call; leave the key out to take any")
+        elif key == "route":
+            fields[key] = tuple(_operation(name, place) for name in given)
         elif key == "values":
             fields[key] = tuple(_range(pair, place) for pair in given)
         else:
@@ -42,6 +53,12 @@ def _entry(entry: object, where: str, known: tuple[str, ...]) -> str:
     if len(set(parts)) > 1 and (alone := next((part for part in parts if part in ALONE), None)):
         raise BadFile(f"{where}: no call has {entry!r}, since {alone!r} means that it has no other; list them apart")
     return "+".join(parts)
+
+
+def _operation(name: object, where: str) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Z]\w*", name):
+        raise BadFile(f'{where}: takes device operations as seen.route names them, such as "FillPad"; not {name!r}')
+    return name.removesuffix("Operation").removesuffix("Device")
 
 
 def _range(pair: Any, where: str) -> tuple[float, float]:

@@ -17,7 +17,7 @@ import ttnn
 from ttconform.cases import Call, Case, Check, Grid, Memory, MemoryConfig, Tensor, Verdict
 from ttconform.cases.outcome import OVERHANG, Facts, Result, Stage, Step, Stop, Trouble
 from ttconform.cases.values import materialise
-from ttconform.devices.child import convert, guards, routes, stops
+from ttconform.devices.child import convert, frames, guards, routes, stops
 
 WATCHED = 8  # the latest tensors that are checked for damage, besides a call's own
 
@@ -30,6 +30,7 @@ def serve(pipe: Connection) -> None:
         pipe.send(stops.from_exception(type(error).__name__, str(error)))
         return
     _drop_stray_locks()
+    frames.print_on_crash()
     size = device.compute_with_storage_grid_size()
     grid = Grid(size.x, size.y, device.dram_grid_size().x)
     if mode == "screen":

@@ -4,6 +4,8 @@ import re
 import signal
 
 from ttconform.cases import Stop, Trouble, Verdict
+from ttconform.cases.verdicts import MEMORY_FAULT
+from ttconform.devices.child import frames
 
 NO_MEMORY = re.compile(
     r"Out of Memory|beyond max L1 size|clash with L1 buffers|bad_alloc|MemoryError|can't allocate memory"
@@ -20,6 +22,7 @@ SIMULATOR_STOP = re.compile(r"ERROR: (\w+): (.*)")
 BLAMES_SOFTWARE = ("UndefinedBehavior", "UnpredictableValueUsed", "NonContractualBehavior")
 BLAMES_MACHINE = ("SystemError", "ConfigurationError")
 BUILD, DAMAGED = "a kernel does not compile", "the kernel cache is damaged"
+LAST_WORDS = {"Floating": signal.SIGFPE, "Segmentation": signal.SIGSEGV, "Bus": signal.SIGBUS, "Illegal": signal.SIGILL}
 
 
 def from_exception(kind: str, text: str) -> Stop:
@@ -38,8 +41,8 @@ def from_exception(kind: str, text: str) -> Stop:
         macro, path, condition, info = found.groups("")
         # A bare throw has no condition of its own, so the start of its message has to tell it apart.
         told = condition if macro != "TT_THROW" and condition != "false" else info.strip().partition("\n")[0]
-        where = f"{macro} in {path.rpartition('/')[2]}: {condition}"
-        return Stop(verdict, general(told), _tidy(f"{where}: {info}" if info else where))
+        where = f"{macro} in {(place := path.rpartition('/')[2])}: {condition}"
+        return Stop(verdict, general(told), _tidy(f"{where}: {info}" if info else where), place=place)
     trouble = Trouble.UNBOUND if kind == "TypeError" or "bad_cast" in text else None
     return Stop(verdict, general(f"{kind}: {text}"), _tidy(f"{kind}: {text}"), trouble)
 
@@ -58,9 +61,15 @@ def from_death(code: int | None, log: str) -> Stop:
     last = _tidy(
         " ".join(line for line in log.splitlines() if re.search(r"what\(\)|Error|corrupt|free\(\)|malloc", line))
     )
-    # Damaged memory ends a process by one signal or another, as the heap happens to lie.
-    condition = "memory fault" if how in ("SIGSEGV", "SIGBUS", "SIGABRT") else how
-    return Stop(Verdict.CRASH, condition, f"the process died of {how}" + (f": {last}" if last else ""))
+    place = frames.innermost(log)
+    told = f"the process died of {how}" + f" in {place}" * bool(place) + f": {last}" * bool(last)
+    return Stop(Verdict.CRASH, MEMORY_FAULT if how in ("SIGSEGV", "SIGBUS", "SIGABRT") else how, told, place=place)
+
+
+def from_silence(log: str) -> Stop:
+    """A thread that crashes while another holds Python's lock gets no further than its first words."""
+    dying = [number for words, number in LAST_WORDS.items() if f"Fatal Python error: {words}" in log]
+    return from_death(-dying[0], log) if dying else Stop(Verdict.HANG, "", "no answer in time")
 
 
 def general(text: str) -> str:

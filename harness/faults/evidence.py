@@ -23,7 +23,8 @@ def diagnosed(probe: Probe, shrunk: Shrunk) -> Seen:
     found, case, judgement = explain(probe, shrunk), shrunk.case, shrunk.judgement
     said = matters.explained(case, found) | evidence(case, judgement, probe.facts)
     dry = shrunk.where is Where.SCREEN or probe.is_dry
-    return Seen.of(judgement, probe.stack, dry=dry, scope=found.scope, matters=said)
+    seen = Seen.of(judgement, probe.stack, dry=dry, scope=found.scope, matters=said)
+    return replace(seen, route=tuple(probe.operations(case)))
 
 
 def evidence(case: Case, judgement: Judgement, facts: Facts) -> Matters:

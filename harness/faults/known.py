@@ -1,20 +1,38 @@
 """The regression files of a run, and which faults they excuse."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ttconform.cases import Case, Judgement, Scope, Severity, Symptom, Where
+from ttconform.cases import Case, Check, Judgement, Scope, Severity, Symptom, Verdict, Where
 from ttconform.cases.files.words import BadFile
+from ttconform.cases.verdicts import MEMORY_FAULT
+from ttconform.faults import experiment
+from ttconform.faults.experiment import Fault, is_triggered
 from ttconform.faults.files import File
 from ttconform.judge.probe import Probe
 from ttconform.mutate import ranges
 from ttconform.ops.plan import traits
 from ttconform.ops.registry import declared
+from ttconform.shrink.trials import Trials
 
 SEVERITIES = tuple(severity.value for severity in Severity)
+PLACED = "@placed"  # in place of an op: any in which the error is raised where that of the file's own case is
+
+
+class Excuse(NamedTuple):
+    """With both a file and faults, the file accounts for some of the wrong elements."""
+
+    file: File | None = None
+    trigger: Scope | None = None
+    left: Sequence[Fault] = ()  # what still fails once a trigger is taken away
+
+    @property
+    def is_whole(self) -> bool:
+        return self.file is not None and not self.left
 
 
 def witnessed(probe: Probe, file: File, where: Where) -> Judgement:
@@ -46,6 +64,8 @@ class KnownFaults:
             details = SEVERITIES[SEVERITIES.index(way.detail) :] if ranged else (way.detail,)
             for symptom, detail in itertools.product(way.symptoms, details):
                 self._by_symptom.setdefault(replace(symptom, detail=detail), []).append((file, way.scope))
+        if (seen := file.record.seen) and (known := file.record.known) and not known.ops:
+            self._by_symptom.setdefault(replace(seen.symptom, op=PLACED), []).append((file, known.scope))
 
     def _naming(self, symptom: Symptom) -> list[tuple[File, Scope]]:
         names = (symptom.op, f"@{declared()[symptom.op].search.family}", "@all")
@@ -57,24 +77,53 @@ class KnownFaults:
         except BadFile as error:
             return error
 
-    def excuse(self, probe: Probe, case: Case, judgement: Judgement, where: Where = Where.DEVICE) -> File | None:
-        """The known fault that covers this one, and whose own case still fails in a way that it records."""
-        return next((file for file, _ in self._covering(probe, case, judgement, where)), None)
+    def excuse(
+        self, probe: Probe, case: Case, judgement: Judgement, where: Where = Where.DEVICE, earlier: Sequence[Scope] = ()
+    ) -> Excuse:
+        """By the first known fault that accounts for all of this one. `earlier` triggers have been taken away."""
+        fault, best = Fault(case, judgement), Excuse()
+        for file, scope in self._covering(probe, fault, where):
+            if file.record.case == case or judgement.symptom.check is not Check.VALUES or scope.everywhere:
+                return Excuse(file, scope)
+            tried = Trials(probe, where).guarded(lambda: self._tried(probe, fault, file, scope, earlier), Excuse())  # noqa: B023
+            if tried.is_whole:
+                return tried
+            best = max(best, tried, key=lambda found: (found.file is not None, bool(found.left)))
+        return best
 
-    def beyond(self, probe: Probe, case: Case, judgement: Judgement) -> list[Case]:
-        """What is left to judge of a case whose excuse holds only for some values."""
-        excused = next((scope.values for _, scope in self._covering(probe, case, judgement, Where.DEVICE)), None)
-        return list(ranges.outside(case, judgement.call, excused))
+    def _tried(self, probe: Probe, fault: Fault, file: File, scope: Scope, earlier: Sequence[Scope]) -> Excuse:
+        by_values = scope.values is not None and ranges.operand(fault.case, fault.judgement.call)
+        taken = earlier if by_values else (*earlier, scope)
+        cleared, failed = experiment.run(probe, fault, scope, earlier)
+        others = [(control, self.excuse(probe, *control, Where.DEVICE, taken)) for control in failed]
+        left = [each for control, other in others if not other.is_whole for each in other.left or [control]]
+        return Excuse(file if cleared and (by_values or not left) else None, scope, left)
 
-    def _covering(self, probe: Probe, case: Case, judgement: Judgement, where: Where) -> Iterator[tuple[File, Scope]]:
-        for file, scope in self._naming(judgement.symptom):
+    def _covering(self, probe: Probe, fault: Fault, where: Where) -> Iterator[tuple[File, Scope]]:
+        """Those whose trigger holds, and whose own case still fails in a way that they record."""
+        case, judgement = fault
+        named = self._naming(judgement.symptom)
+        placed = self._by_symptom.get(replace(judgement.symptom, op=PLACED), []) if judgement.place else []
+        for file, scope in dict.fromkeys([*named, *placed]):
             if not file.excuses_on(probe.stack):
                 continue
-            covered = scope.holds(traits(case, judgement.call)) and ranges.meets(case, judgement, scope.values)
-            if file.record.case == case or (
-                covered and file in dict(self._naming(witnessed(probe, file, where).symptom))
-            ):
+            if file.record.case == case:
                 yield file, scope
+            elif judgement.loss <= scope.most(judgement.symptom) and is_triggered(probe, scope, case, judgement.call):
+                if not ranges.meets(case, judgement, scope.values):
+                    continue
+                own = witnessed(probe, file, where)
+                if file in dict(self._naming(own.symptom)) and _agree(own, judgement, is_named=(file, scope) in named):
+                    yield file, scope
+
+    def untested(self, probe: Probe, op: str) -> File | None:
+        """The known fault by which the op is wrong on nearly every input, if it has one."""
+        for severity in (Severity.GROSS, Severity.NON_FINITE) * (op in declared() and not probe.is_dry):
+            for file, scope in self._naming(Symptom(Verdict.WRONG, op, Check.VALUES, severity.value)):
+                lasts = scope.everywhere and file.excuses_on(probe.stack)
+                if lasts and file in dict(self._naming(witnessed(probe, file, Where.DEVICE).symptom)):
+                    return file
+        return None
 
     def awaiting(self, probe: Probe, case: Case, judgement: Judgement, where: Where = Where.DEVICE) -> File | None:
         """The file with this symptom that fails the run already: one not yet known, or one whose fix was recorded."""
@@ -83,6 +132,15 @@ class KnownFaults:
         files.sort(key=lambda file: not ((seen := file.record.seen) and seen.scope and seen.scope.holds(own)))
         for file in files:
             replayed = witnessed(probe, file, where)
-            if replayed.symptom == judgement.symptom and not self.excuse(probe, file.record.case, replayed, where):
+            if replayed.symptom != judgement.symptom or not _agree(replayed, judgement, is_named=True):
+                continue
+            if not self.excuse(probe, file.record.case, replayed, where).is_whole:
                 return file
         return None
+
+
+def _agree(witness: Judgement, other: Judgement, *, is_named: bool) -> bool:
+    """An error is known by where it is raised. The witness tells where that is in this release."""
+    if replace(witness.symptom, op="") != replace(other.symptom, op="") or not (witness.place and other.place):
+        return is_named
+    return witness.place == other.place or (is_named and other.symptom.detail == MEMORY_FAULT)

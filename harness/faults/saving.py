@@ -11,9 +11,14 @@ from ttconform.cases import Case, CaseFile, Finding, Judgement, Scope, Seen, Sta
 from ttconform.cases.files import atomic, reading, writing
 from ttconform.cases.files.migration import FLAKY
 from ttconform.cases.files.words import BadFile
+from ttconform.cases.scope import ceiling
 from ttconform.mutate import ranges
 from ttconform.ops.declaration import BrokenDeclaration
 from ttconform.ops.plan import traits
+
+
+def widened(scope: Scope, case: Case, judgement: Judgement) -> Scope:
+    return replace(scope.including(traits(case, judgement.call)), ceiling=max(scope.ceiling, ceiling(judgement.loss)))
 
 
 @dataclass(eq=False)
@@ -54,7 +59,7 @@ class NewFault:
         return self.folder / writing.file_name(self.record)
 
     def fold(self, case: Case, judgement: Judgement) -> None:
-        self.scope = self.scope.including(traits(case, judgement.call))
+        self.scope = widened(self.scope, case, judgement)
         if self.scope.values is not None:
             self.scope = replace(self.scope, values=ranges.around(case, judgement, self.scope.values))
         self.hits += 1

@@ -1,18 +1,20 @@
 """What becomes of each fault that a search meets: it is excused, folded into a finding, or shrunk into a new one."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ttconform.cases import Case, Check, Finding, Judgement, Status, Symptom, Traits, Verdict, Where
+from ttconform.cases import Case, Check, Finding, Judgement, Scope, Status, Symptom, Traits, Verdict, Where
 from ttconform.cases.dtypes import BLOCK_FLOATS, FLOATS
+from ttconform.cases.verdicts import MEMORY_FAULT
 from ttconform.devices import DeviceError
 from ttconform.faults.evidence import diagnosed
 from ttconform.faults.files import File
 from ttconform.faults.known import KnownFaults, witnessed
-from ttconform.faults.saving import NewFault
+from ttconform.faults.saving import NewFault, widened
 from ttconform.judge.probe import Probe
 from ttconform.mutate import ranges
 from ttconform.mutate.sweeps import is_sweep
@@ -31,6 +33,7 @@ class Triage:
     def __init__(self, probe: Probe, known: KnownFaults, regressions: Path, out: Path) -> None:
         self.probe, self.known, self.regressions, self.out = probe, known, regressions, out
         self.excused = 0
+        self.excusing = Counter[Scope]()  # the faults on the device that each trigger has accounted for
         self.new: list[NewFault] = []
         self._met: dict[File, Finding] = {}
         self._doubted: set[Symptom] = set()  # the screen showed them, and the device did not
@@ -53,7 +56,6 @@ class Triage:
     def handle(self, case: Case, judgement: Judgement, earlier: tuple[Case, ...] = ()) -> Judgement:
         """Deal with a fault on the device, after the `earlier` cases in its process. Gives its final judgement."""
         if self._absorbs(case, judgement):
-            self._beyond(case, judgement)
             return judgement
         with self._unshrunk(case, judgement):
             again, may_be_slow = self.probe(case, Where.NEW_PROCESS), self.probe.stack.device != "card"
@@ -82,34 +84,36 @@ class Triage:
         sighting.discard()
 
     def _is_unexcused(self, case: Case, judgement: Judgement, where: Where) -> bool:
-        return not self.known.excuse(self.probe, case, judgement, where)
+        return not self.known.excuse(self.probe, case, judgement, where).is_whole
 
     def _absorbs(self, case: Case, judgement: Judgement, where: Where = Where.DEVICE, *, counted: bool = True) -> bool:
         excuse = self.known.excuse(self.probe, case, judgement, where)
-        if file := excuse or self.known.awaiting(self.probe, case, judgement, where):
-            self.excused += bool(excuse) and counted
-            if file in self._met:
-                self._met[file].hits += 1
-            else:
-                status = Status.KNOWN if excuse else Status.NEW
-                self._met[file] = file.finding(status, witnessed(self.probe, file, where))
+        if excuse.is_whole and excuse.trigger and where is not Where.SCREEN:
+            self.excusing[excuse.trigger] += 1
+        self.excused += excuse.is_whole and counted
+        for simpler in excuse.left:
+            self.handle(*simpler)
+        if excuse.file:
+            self._meet(excuse.file, Status.KNOWN, where)
+        if excuse.file or excuse.left:
             return True
-        if new := self._home(case, judgement):
+        if file := self.known.awaiting(self.probe, case, judgement, where):
+            self._meet(file, Status.NEW, where)
+        elif new := self._home(case, judgement):
             new.fold(case, judgement)
-        return new is not None
+        return bool(file or new)
 
-    def _beyond(self, case: Case, judgement: Judgement) -> None:
-        """A fault that is known for some values must not hide one at others. The case counts as excused once."""
-        excused = self.excused
-        for rest in self.known.beyond(self.probe, case, judgement):
-            earlier = self.probe.devices.history
-            if (found := self.probe(rest, Where.SEQUENCE)).verdict.is_fault:
-                self.handle(rest, found, earlier)
-        self.excused = excused
+    def _meet(self, file: File, status: Status, where: Where) -> None:
+        if file in self._met:
+            self._met[file].hits += 1
+        else:
+            self._met[file] = file.finding(status, witnessed(self.probe, file, where))
 
     def _home(self, case: Case, judgement: Judgement) -> NewFault | None:
-        """An error's condition names its cause. Wrong results may have several, told apart by scope and route."""
+        """An error's condition and place name its cause. Wrong results are told apart by scope and route."""
         alike = [new for new in self.new if new.seen.symptom == judgement.symptom and (new.is_shrunk or new.seen.flaky)]
+        if judgement.symptom.detail != MEMORY_FAULT:
+            alike = [new for new in alike if new.judgement.place == judgement.place]
         own = traits(case, judgement.call)
         inside = [new for new in alike if new.scope.holds(own)]
         if judgement.verdict is not Verdict.WRONG:
@@ -121,7 +125,7 @@ class Triage:
         return peers[0] if len(peers) >= (MOST_ALIKE if by_values else 1) else None
 
     def _route(self, case: Case) -> frozenset[str]:
-        return frozenset(step.partition(":")[0] for step in self.probe.route(case))
+        return frozenset(self.probe.operations(case))
 
     def _shrink(self, case: Case, judgement: Judgement) -> None:
         start = self._upload_alone(case, judgement) if judgement.symptom.check is Check.UPLOAD else (case, judgement)
@@ -143,7 +147,7 @@ class Triage:
             return
         self.new.append(new := NewFault.saved(case, judgement, self.probe.stack, self.out, shrunk=True))
         new.seen = diagnosed(self.probe, least)
-        new.scope = (new.seen.scope or new.scope).including(traits(start, first.call))
+        new.scope = widened(new.seen.scope or new.scope, start, first)
         if judgement.symptom.check is Check.VALUES:
             new.routes = {self._route(start), self._route(case)}
             if is_sweep(start) and (found := ranges.around(case, judgement)):

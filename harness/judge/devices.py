@@ -73,7 +73,7 @@ class Devices:
         device, planned = self.screen if where is Where.SCREEN else self.device, plan(case)
         timeout = CARD if device.target.kind == "card" else LONG if where is Where.NEW_PROCESS else SHORT
         seconds = timeout.seconds([tensor for step in planned for tensor in (*step.call.tensors, *step.results)])
-        device.reserve(max(step.op.promise.l1_small for step in planned))
+        device.prepare(case, max(step.op.promise.l1_small for step in planned))
         return device.run(case, placed, timeout=seconds, forget=where is Where.DEVICE, meanwhile=meanwhile)
 
     def observe(self, case: Case, where: Where, placed: Results, meanwhile: Callable[[], None] | None) -> Observation:

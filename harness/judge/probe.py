@@ -1,8 +1,9 @@
 """The one way to run a case. Shrinking, explaining, confirming and excusing are experiments made with it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, KeysView
 
 from ttconform.cases import Case, Facts, Grid, Judgement, Sharded, Stack, Tensor, Verdict, Where, sharding
+from ttconform.cases.outcome import OVERHANG
 from ttconform.judge.devices import Devices, Observation, Results
 from ttconform.ops.plan import plan
 
@@ -29,6 +30,10 @@ class Probe:
 
     def route(self, case: Case) -> tuple[str, ...]:
         return self._observed(case, Where.SCREEN).route
+
+    def operations(self, case: Case) -> KeysView[str]:
+        """The device operations on its route, in order."""
+        return dict.fromkeys(step.partition(":")[0] for step in self.route(case) if step != OVERHANG).keys()
 
     def placed(self, case: Case) -> Results:
         """Each call's results as ttnn will store them. It promises little of that, but the screen shows it."""

@@ -37,7 +37,7 @@ def stopped(stop: Stop, planned: Planned, bound: BoundCall, doc: str, chip: str)
             verdict, text = Verdict.WRONG, f"the result cannot be read back: {text}"
     elif planned.invalid and verdict.is_fault:
         stage, text = Check.INVALID_CALL, f"{text} (the call is invalid: it needs {planned.invalid})"
-    return Judgement(Symptom(verdict, name, stage, stop.condition), text, unbound=unbound)
+    return Judgement(Symptom(verdict, name, stage, stop.condition), text, unbound=unbound, place=stop.place)
 
 
 def accepted(planned: Planned) -> Judgement:

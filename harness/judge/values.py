@@ -52,6 +52,7 @@ def judge_values(
                 misses=replace(found.misses, result=index),
                 statistic=replace(found.excess.statistic, result=index) if found.excess else None,
                 worst=worst,
+                loss=found.loss,
                 element=Element(found.element, index) if found.element else None,
             )
         error = max(error, found.error)

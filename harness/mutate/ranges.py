@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ttconform.cases import FLOATS, Case, Judgement, Tensor, Values
 from ttconform.cases.scope import Ranges
 from ttconform.cases.values import materialise, widened
+from ttconform.mutate.controls import alone
 from ttconform.ops.plan import arguments, as_given, plan, reference_of
 from ttconform.ops.registry import declared
 from ttconform.oracles.bounds.formats import TINY
@@ -72,6 +73,18 @@ def outside(case: Case, call: int, ranges: Ranges | None) -> Iterator[Case]:
         if low < high and (rest := _between(tensor, _past(low, high, tensor), _past(high, low, tensor))):
             # Whole or scaled values may fall back into the ranges.
             yield from [case.with_tensors({name: rest})] * (not _inside(materialise(rest).double(), ranges).any())
+
+
+def rest(case: Case, judgement: Judgement, ranges: Ranges) -> list[Case]:
+    """What has to be right if the wrong elements of its last call are to be put down to the ranges."""
+    if found := list(outside(case, judgement.call, ranges)):
+        return found
+    values = failing(case, judgement)
+    if values is None or not (kept := tuple(values[~_inside(values, ranges)].tolist())):
+        return []
+    name = operand(single := alone(case), 0)
+    assert name
+    return [single.with_tensors({name: single.tensors[name].but(values=kept)})]
 
 
 def halves(case: Case, judgement: Judgement) -> Iterator[Case]:

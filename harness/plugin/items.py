@@ -15,6 +15,7 @@ from ttconform.devices import DeviceError
 from ttconform.devices.errors import Retired
 from ttconform.faults import evidence
 from ttconform.faults.files import File, is_clear
+from ttconform.faults.known import Excuse
 from ttconform.faults.triage import Triage
 from ttconform.judge.probe import Probe
 from ttconform.ops.declaration import Exploration, Op
@@ -98,8 +99,10 @@ class OpItem(Item):
         if why := tested.lack(tally, probe.devices.device.said, dry=probe.is_dry):
             self._untested(why, tally, broken=broken)
         self.fail_if_new(tally)
+        if file := self.runner.known.untested(probe, self.op.name):
+            self._untested(f"ttnn gets it wrong on nearly every input: see {file.path.name}")
         if not tested.sound(tally, dry=probe.is_dry):
-            pytest.xfail("every valid case that was judged has a known fault")
+            self._untested("every valid case that was judged has a known fault")
 
     def _untested(self, why: str, tally: Tally | None = None, *, broken: bool = False) -> NoReturn:
         runner, name = self.runner, self.op.name
@@ -121,7 +124,7 @@ class OpItem(Item):
             search: Search = Search(self.op, probe, triage, settings.seed, covered, given)
 
             def is_settled() -> bool:
-                return tested.is_settled(search.tally, dry=probe.is_dry)
+                return tested.is_settled(search.tally, dry=probe.is_dry) or bool(triage.new)
 
             try:
                 search.run(settings.count(probe.stack.device, self.op.search.effort), expired, progress)
@@ -166,8 +169,9 @@ class FileItem(Item):
         tally = Tally(op=file.op, replay=True, cases={judgement.verdict.value: 1})
         tally.cleared = case.digest if is_clear(file.record, judgement) else ""
         if judgement.verdict.is_fault:
-            excuse = None if self.is_open else self.runner.known.excuse(probe, case, judgement)
-            tally.findings = [(excuse or file).finding(Status.KNOWN if excuse else Status.NEW, judgement)]
+            excuse = Excuse() if self.is_open else self.runner.known.excuse(probe, case, judgement)
+            home = excuse.file if excuse.is_whole else None
+            tally.findings = [(home or file).finding(Status.KNOWN if home else Status.NEW, judgement)]
         elif file.excuses_on(stack) and file.is_fixed(judgement, stack):
             tally.findings = [file.finding(Status.FIXED, judgement)]
         self.hand_in(tally, probe)

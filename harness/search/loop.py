@@ -12,6 +12,7 @@ from ttconform.mutate.sweeps import sweeps
 from ttconform.ops.declaration import Exploration, Op
 from ttconform.ops.plan import plan
 from ttconform.promises.exclusions import support_cell
+from ttconform.search.avoidance import Avoidance
 from ttconform.search.coverage import stored
 from ttconform.search.selection import Selector
 from ttconform.search.strategy import cases_of, checked
@@ -36,6 +37,7 @@ class Search:
     ) -> None:
         self.op, self.probe, self.triage, self._starts = op, probe, triage, starts
         self.tally = Tally(op=op.name)
+        self._avoidance = Avoidance(probe, triage.excusing)
         self._structures: set[int] = set()
         self._probed: set[int] = set()
         self._probes: deque[Case] = deque()  # the exact ones that wait
@@ -74,6 +76,8 @@ class Search:
             yield from map(self._run, self._drawn)
             return
         for case, fault in self.selector.structures(expired):
+            if not fault and self._avoidance.skips(case):
+                continue
             judgement = self._confirm(case, fault) if fault else self._run(case)
             yield judgement
             if judgement.verdict is Verdict.NOT_SIMULATED:
@@ -102,6 +106,8 @@ class Search:
 
     def _run(self, case: Case) -> Judgement:
         judgement = self._judged(case)
+        if judgement.verdict is Verdict.PASS:
+            self._avoidance.passed(case)
         if judgement.verdict in SOUND and not self.probe.is_dry and case.structure not in self._probed:
             self._probes.extend(probes(case, weak=judgement.weak))
             self._probed |= {case.structure} if self._probes else set()

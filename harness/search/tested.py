@@ -26,12 +26,12 @@ def is_broken(tally: Tally, *, dry: bool) -> bool:
 
 
 def is_settled(tally: Tally, *, dry: bool) -> bool:
-    return bool(sound(tally, dry=dry) or _faults(tally) or is_broken(tally, dry=dry))
+    return bool(sound(tally, dry=dry) or is_broken(tally, dry=dry))
 
 
 def lack(tally: Tally, said: Mapping[Verdict, str], *, dry: bool) -> str:
     """Why the op counts as not tested, if it does. `said` has the device's latest words for each verdict."""
-    if is_settled(tally, dry=dry) and not is_broken(tally, dry=dry):
+    if (sound(tally, dry=dry) or _faults(tally)) and not is_broken(tally, dry=dry):
         return ""
     if not tally.valid:
         return f"it ran no valid case with elements, only invalid or empty ones ({wording.counts(tally.cases)})"

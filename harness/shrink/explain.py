@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from ttconform.cases import FLOATS, Case, Check, Judgement, Scope, Sharded, Symptom, Tensor, Verdict, Where
+from ttconform.cases import FLOATS, Case, Check, Judgement, Scope, Severity, Sharded, Symptom, Tensor, Verdict, Where
 from ttconform.cases.arguments import leaves
 from ttconform.cases.canonical import inline
 from ttconform.cases.findings import Explanation
-from ttconform.cases.scope import AXES
+from ttconform.cases.scope import AXES, ceiling
 from ttconform.cases.sharding import kind
 from ttconform.cases.tensors import SHARDINGS
 from ttconform.judge.probe import Probe
@@ -60,11 +60,20 @@ def _explain(trials: Trials, case: Case, judgement: Judgement) -> Explanation:
     resized = [other for other in clear if _is_resized(case, other)]
     alike = (other for other in clear if other.calls[-1].op == case.calls[-1].op)
     nearest = min(alike, key=lambda other: _distance(case, other), default=None)
+    extras = [need for need in scope.needs if any(need not in traits(c, j.call).extras for c, j in clear.items())]
+    # Empty tensors and the rarer ranks have faults of their own, so only an error's place frees those two axes.
+    loose = {"dtype", "layout", "memory"}.intersection(free)
+    if judgement.place:
+        scope, loose = replace(scope, needs=tuple(extras)), set(AXES) - needs.keys()
+    if symptom.check is Check.VALUES and symptom.detail == Severity.PRECISION.value:
+        losses = (seen.loss for seen in trials.tried.values() if seen.symptom == symptom)
+        scope = replace(scope, ceiling=ceiling(max(losses, default=judgement.loss)))
+    elif symptom.check is Check.VALUES and not nearest:
+        scope = replace(scope, everywhere=True)
     return Explanation(
-        # Empty tensors and the rarer ranks have faults of their own, so those two axes keep to what was seen.
-        scope=replace(scope, **dict.fromkeys({"dtype", "layout", "memory"}.intersection(free))),
+        scope=replace(scope, **dict.fromkeys(loose)),
         needs=needs,
-        extras=[need for need in scope.needs if any(need not in traits(c, j.call).extras for c, j in clear.items())],
+        extras=extras,
         free=free,
         resized=bool(resized),
         needs_sizes=any(Scope.around(own).holds(traits(other, judgement.call)) or "edge" in free for other in resized),

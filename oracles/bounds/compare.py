@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 
 from ttconform.cases import Misses, Severity, Shape
+from ttconform.cases.scope import GROSS
 from ttconform.oracles.bounds.formats import HUGE, OVERFLOW
 from ttconform.oracles.bounds.statistics import Excess
 
@@ -20,6 +21,7 @@ class Comparison(NamedTuple):
     misses: Misses | None = None
     excess: Excess | None = None  # if no single element is wrong, but a statistic is
     element: Shape | None = None  # the one that the message names
+    loss: float = 0.0  # the largest error far past its bound, as a share of the expected value
 
 
 def acceptable(got: torch.Tensor, expected: torch.Tensor, bound: torch.Tensor, moves: bool) -> torch.Tensor:
@@ -48,16 +50,18 @@ def compare(
     if not wrong.any():
         return Comparison(float(share.where(share <= 1, 0).max()))
     misses = misses_of(wrong)
+    far = wrong & ~(distance <= 4 * bound)
     kinds = {
         Severity.NON_FINITE: wrong & ~got.isfinite(),
-        Severity.GROSS: wrong & ~(distance <= torch.maximum(expected.abs() / 32, 4 * bound).clamp(max=OVERFLOW)),
+        Severity.GROSS: wrong & ~(distance <= torch.maximum(expected.abs() * GROSS, 4 * bound).clamp(max=OVERFLOW)),
         Severity.PRECISION: wrong,
     }
     kind, worst = next((kind, mask) for kind, mask in kinds.items() if mask.any())
     first = tuple(worst.nonzero()[0].tolist())
     message = f"{misses.count} of {got.numel()} values differ; at {list(first)} "
     message += told.format(got=_number(got[first]), expected=_number(expected[first]), bound=float(bound[first]))
-    return Comparison(math.inf, kind, message, misses, element=first)
+    loss = float((distance / expected.abs()).nan_to_num(1.0, 1.0).where(far, 0).max())
+    return Comparison(math.inf, kind, message, misses, element=first, loss=loss)
 
 
 def misses_of(wrong: torch.Tensor) -> Misses:
