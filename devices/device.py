@@ -104,6 +104,10 @@ class Device:
                 return f"the disk of {folder} is full"
         return ""
 
+    def built(self) -> set[str]:
+        """The names of the kernels in its cache."""
+        return {path.name for path in self._kernels.glob("*/kernels/*")}
+
     def prepare(self, case: Case, l1_small: int) -> None:
         """Open the device as the case needs it."""
         self._reopen(Opening(l1_small, bool(self.target.whole) and not chips.fits(case, self.target.chip)))

@@ -110,6 +110,8 @@ def _check_history(record: CaseFile) -> None:
         raise BadFile("accepted: needs a [seen] table; remove it and run `ttconform accept` on the file")
     if record.seen and not 0 <= record.seen.call < len(record.case.calls):
         raise BadFile(f"seen.call: there is no call {record.seen.call}; they count from 0")
+    if record.known and record.known.cause and (record.known.title or record.known.blame):
+        raise BadFile("accepted.cause: the file that it names has the title and blame; leave those out here")
     releases = {
         "seen.ttnn": record.seen and record.seen.ttnn,
         "accepted.fixed_in": record.known and record.known.fixed_in,

@@ -6,9 +6,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from ttconform import cli
-from ttconform.cases.files import reading
-from ttconform.config import folders, options
-from ttconform.config.settings import SHIPPED
+from ttconform.config import causes, folders, options
 from ttconform.devices.toolchain import installed
 from ttconform.reports.markdown import catalogue
 
@@ -21,7 +19,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def main(given: argparse.Namespace) -> int:
     for note in folders.check(given, Path.cwd()):
         cli.complain(note)
-    places = (SHIPPED, Path(options.value(given, "regressions")))
-    files = {path.name: reading.read(path)[1] for folder in places for path in folder.rglob("*.toml")}
-    print(catalogue.render(files, given.release or Version(installed.version())), end="")
+    known = causes.read(Path(options.value(given, "regressions")), strict=True)
+    print(catalogue.render(known.values(), given.release or Version(installed.version())), end="")
     return 0

@@ -13,7 +13,7 @@ from ttconform.cases import CaseFile, Check, Judgement, Seen, Verdict, Where
 from ttconform.cases.files import reading
 from ttconform.cases.files.words import BadFile
 from ttconform.cli.common import open_probe
-from ttconform.config import options
+from ttconform.config import causes, options
 from ttconform.reports.markdown import issue
 from ttconform.reports.markdown.escaping import code
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     options.add_device(parser.add_argument)
+    options.add_regressions(parser.add_argument)
 
 
 def main(given: argparse.Namespace) -> int:
@@ -35,6 +36,7 @@ def main(given: argparse.Namespace) -> int:
     from ttconform.faults.files import File, is_clear
     from ttconform.faults.scripts import script_of
     from ttconform.ops.plan import plan
+    from ttconform.promises.exclusions import exclusion
 
     record = File.read(given.file).checked(probe).record
     if runs:
@@ -54,7 +56,16 @@ def main(given: argparse.Namespace) -> int:
     else:
         cli.complain(f"this was seen on ttnn {seen.ttnn}; name a --tt-device to run it on {probe.stack.ttnn} first")
     expected, script = _expected(seen, steps[seen.call]), script_of(record, probe)
-    print(issue.render(record, said=said, expected=expected, script=script, versions=_versions(seen)), end="")
+    known = causes.read(Path(options.value(given, "regressions")), given.file)
+    cause = known.get(record.known.cause or given.file.resolve().stem) if record.known else None
+    step, facts = steps[seen.call], probe.facts
+    origin = issue.Origin(
+        cause,
+        seen.route or tuple(probe.operations(record.case)),
+        probe.devices.kernels(record.case),
+        "" if step.invalid else exclusion(step.op, step.call, facts.docs.get(step.op.name, ""), seen.chip) or "",
+    )
+    print(issue.render(record, origin, said=said, expected=expected, script=script, versions=_versions(seen)), end="")
     return 0
 
 
@@ -65,7 +76,8 @@ def _as_seen_now(record: CaseFile, judgement: Judgement, probe: "Probe") -> Case
     seen = record.seen
     if seen and seen.symptom == judgement.symptom and seen.stack == probe.stack:
         return record
-    return replace(record, note="", seen=diagnosed(probe, as_found(probe, record.case, judgement)))
+    known = record.known if seen and seen.symptom == judgement.symptom else None
+    return replace(record, note="", known=known, seen=diagnosed(probe, as_found(probe, record.case, judgement)))
 
 
 def _expected(seen: Seen, step: "Planned") -> str:

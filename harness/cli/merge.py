@@ -1,6 +1,7 @@
 """`ttconform merge`."""
 
 import argparse
+import glob
 from pathlib import Path
 
 from ttconform import cli
@@ -57,9 +58,9 @@ def _read(folder: Path) -> Record:
 def _place(finding: Finding, out: Path, regressions: Path) -> Path:
     """Where its file is on this machine. A shrunk new fault becomes a regression file, as in a run."""
     origin = Path(finding.file)
-    for folder in (regressions, SHIPPED) if finding.known or origin.parent == SHIPPED else (regressions,):
-        if (folder / origin.name).exists():
-            return folder / origin.name
+    for folder in (regressions, SHIPPED) if finding.known or origin.is_relative_to(SHIPPED) else (regressions,):
+        if found := next(folder.rglob(glob.escape(origin.name)), None):
+            return found
     if origin.parent.name in ("unshrunk", "flaky"):
         path = out / origin.parent.name / origin.name
     else:

@@ -9,7 +9,7 @@ import torch
 from msgspec.structs import replace
 
 from ttconform.cases import Case, Check, Facts, Judgement, Outcome, Stack, Symptom, Tensor, Verdict, Where
-from ttconform.devices import Device, Screen, Target
+from ttconform.devices import Device, Screen, Target, dry
 from ttconform.judge.results import judge
 from ttconform.ops.plan import plan
 from ttconform.promises.docstrings import completed
@@ -75,6 +75,17 @@ class Devices:
         seconds = timeout.seconds([tensor for step in planned for tensor in (*step.call.tensors, *step.results)])
         device.prepare(case, max(step.op.promise.l1_small for step in planned))
         return device.run(case, placed, timeout=seconds, forget=where is Where.DEVICE, meanwhile=meanwhile)
+
+    def kernels(self, case: Case) -> list[str]:
+        """Those that the case builds, on a dry device of its own."""
+        fresh = Devices(dry.target(self.device.target.chip))
+        try:
+            fresh.device.run(Case({}, ()), (), timeout=LONG.base)  # opening builds the kernels that dispatch
+            own = fresh.device.built()
+            fresh.outcome(case, Where.DEVICE, [step.results for step in plan(case)])
+            return sorted(fresh.device.built() - own)
+        finally:
+            fresh.device.close()
 
     def observe(self, case: Case, where: Where, placed: Results, meanwhile: Callable[[], None] | None) -> Observation:
         if (last := plan(case)[-1]).undefined:

@@ -1,8 +1,10 @@
 """A bug report in Markdown, under the headings of tt-metal's bug report form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ttconform.cases import CaseFile, Label, Matters, Seen, Verdict
+from ttconform.cases.causes import Cause
 from ttconform.reports.markdown.escaping import block, code
 from ttconform.reports.text import wording
 
@@ -19,21 +21,39 @@ HARDWARE = {
 }
 
 
-def render(record: CaseFile, *, said: Matters, expected: str, script: str, versions: Mapping[str, str]) -> str:
+class Origin(NamedTuple):
+    """Where in ttnn a fault comes from."""
+
+    cause: Cause | None
+    route: Sequence[str]
+    kernels: Sequence[str]
+    excluded: str  # why the documentation does not allow the call, if it does not
+
+
+def render(
+    record: CaseFile, origin: Origin, *, said: Matters, expected: str, script: str, versions: Mapping[str, str]
+) -> str:
     """Text from the file or from ttnn stands only in code spans and blocks."""
     seen = record.seen
     assert seen
     told = "\n".join(wording.plain(f"{label}: {text}") for label, text in said.items() if label is not Label.DOCUMENTED)
+    cause = " ".join(filter(None, (of.title, of.reason, of.source))) if (of := origin.cause) else ""
+    excluded = [
+        "The documentation excludes this call, so an exception would do:",
+        block(wording.plain(origin.excluded)),
+    ]
     sections = {
-        "Component / Area": [code(f"ttnn.{seen.op}")],
+        "Component / Area": [code(f"ttnn.{seen.op}"), *_places(seen, origin)],
         "Issue type": [KINDS.get(seen.verdict, "Other unexpected behavior")],
         "Observed behavior": [
             block("\n".join(wording.case(record.case, seen.call))),
             block(wording.plain(seen.message)),
+            *(["The likely cause:", block(wording.plain(cause))] if cause else []),
             *(["Varying one thing at a time:", block(told)] if told else []),
         ],
         "Expected behavior": [
             expected,
+            *(excluded if origin.excluded else []),
             *(
                 ["The op's documentation allows the call:", block(said[Label.DOCUMENTED])]
                 if Label.DOCUMENTED in said
@@ -53,6 +73,17 @@ def render(record: CaseFile, *, said: Matters, expected: str, script: str, versi
     parts = [f"# [ttnn]: {code(f'ttnn.{seen.op}')} {wording.verb(seen.symptom)}"]
     parts += [part for heading, body in sections.items() for part in (f"### {heading}", *body)]
     return "\n\n".join(parts) + "\n"
+
+
+def _places(seen: Seen, origin: Origin) -> list[str]:
+    named = {
+        "Likely place": [blame] if origin.cause and (blame := origin.cause.blame) != seen.place else [],
+        "Raised in": [seen.place],
+        "Device operations": origin.route,
+        "Kernels": origin.kernels,
+    }
+    lines = [f"- {label}: {', '.join(map(code, names))}" for label, names in named.items() if any(names)]
+    return ["\n".join(lines)] if lines else []
 
 
 def _hardware(seen: Seen) -> str:
