@@ -15,13 +15,13 @@ from ttconform.cases.tensors import Memory, Sharded, Tensor
 OUTPUT_KEYS = ("output_tensor", "optional_output_tensor", "output", "out")
 
 
-class Call(Data, frozen=True):
+class Call(Data, frozen=True, dict=True):
     op: str
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = {}
     result: str | None = None
 
-    @property
+    @cached_property
     def leaves(self) -> list[Any]:
         return list(leaves((self.args, self.kwargs)))
 

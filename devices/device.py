@@ -61,12 +61,12 @@ class Device:
         *,
         timeout: float,
         forget: bool = False,
-        meanwhile: Callable[[], None] | None = None,
+        meanwhile: Callable[[], bool] | None = None,
     ) -> Outcome:
         """Run a call for each entry of `predicted`, the results that it should give.
 
         `timeout` is in seconds for each call. `forget` empties ttnn's program cache first. `meanwhile` is
-        called once the case is under way.
+        called again and again while the process works, until it returns False.
         """
         # A kernel cache that is damaged or a process that is killed says nothing about the case.
         # A compiler that is killed looks like a kernel that does not compile, but not twice in the same way.
@@ -165,7 +165,7 @@ class Device:
         predicted: Sequence[Sequence[Tensor]],
         timeout: float,
         forget: bool,
-        meanwhile: Callable[[], None] | None,
+        meanwhile: Callable[[], bool] | None,
     ) -> Outcome:
         if len(self.history) == self.lifetime:
             self.restart()
@@ -176,9 +176,7 @@ class Device:
         self.history.append(case)
         try:
             process.send((case, predicted, forget))
-            if meanwhile:
-                meanwhile()
-            while isinstance(message := process.receive(timeout), Step | Stage):
+            while isinstance(message := process.receive(timeout, meanwhile), Step | Stage):
                 if isinstance(message, Step):
                     steps.append(message)
                 else:

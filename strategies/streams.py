@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections import deque
 from collections.abc import Iterator
 from typing import Generic, TypeVar
 from unittest import mock
@@ -15,6 +16,7 @@ T = TypeVar("T")
 FIRST_BATCH, LARGEST_BATCH = 200, 3200  # examples; `target` steers within one
 BYTES = 4096
 MOST_REJECTED = 1000  # draws in a row that a strategy may reject
+MOST_AHEAD = 32
 
 
 def stream(strategy: st.SearchStrategy[T], seed: str) -> Iterator[T]:
@@ -68,23 +70,27 @@ def _batch(strategy: st.SearchStrategy[T], seed: str, count: int) -> list[T]:
 
 
 class Ahead(Generic[T]):
-    """A stream whose next item can be made early, while another process works."""
+    """A stream whose next items can be made early, while another process works."""
 
     def __init__(self, items: Iterator[T]) -> None:
-        self._items, self._ready = items, list[T | Exception]()
+        self._items, self._ready = items, deque[T | Exception]()
 
-    def prepare(self) -> None:
-        if not self._ready:
-            try:
-                self._ready.append(next(self._items))
-            except Exception as error:
-                self._ready.append(error)
+    def prepare(self) -> bool:
+        """Make one more, unless enough are waiting."""
+        if len(self._ready) == MOST_AHEAD:
+            return False
+        try:
+            self._ready.append(next(self._items))
+        except Exception as error:
+            self._ready.append(error)
+        return True
 
     def __iter__(self) -> "Ahead[T]":
         return self
 
     def __next__(self) -> T:
-        self.prepare()
-        if isinstance(item := self._ready.pop(), Exception):
+        if not self._ready:
+            self.prepare()
+        if isinstance(item := self._ready.popleft(), Exception):
             raise item
         return item

@@ -5,7 +5,7 @@ import os
 import signal
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing import Pipe
 from typing import Any
 
@@ -46,7 +46,9 @@ class Process:
         with contextlib.suppress(ConnectionError):  # `receive` tells of the death
             self._pipe.send(request)
 
-    def receive(self, timeout: float) -> Any:
+    def receive(self, timeout: float, meanwhile: Callable[[], bool] | None = None) -> Any:
+        while meanwhile and not self._pipe.poll() and meanwhile():
+            pass
         if not self._pipe.poll(TICK):
             with contextlib.suppress(psutil.Error, ProcessLookupError):
                 self._wait(timeout)

@@ -67,7 +67,7 @@ class Devices:
             self.screen.restart()
 
     def outcome(
-        self, case: Case, where: Where, placed: Results, meanwhile: Callable[[], None] | None = None
+        self, case: Case, where: Where, placed: Results, meanwhile: Callable[[], bool] | None = None
     ) -> Outcome:
         """`placed` is where the results will lie, which is poisoned first."""
         device, planned = self.screen if where is Where.SCREEN else self.device, plan(case)
@@ -76,7 +76,7 @@ class Devices:
         device.reserve(max(step.op.promise.l1_small for step in planned))
         return device.run(case, placed, timeout=seconds, forget=where is Where.DEVICE, meanwhile=meanwhile)
 
-    def observe(self, case: Case, where: Where, placed: Results, meanwhile: Callable[[], None] | None) -> Observation:
+    def observe(self, case: Case, where: Where, placed: Results, meanwhile: Callable[[], bool] | None) -> Observation:
         if (last := plan(case)[-1]).undefined:
             why = f"not run: no device checks the values of indices, and {last.why}"
             return Observation(Judgement(Symptom(Verdict.UNCHECKED, last.op.name), why, len(plan(case)) - 1))

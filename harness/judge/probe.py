@@ -22,9 +22,9 @@ class Probe:
         self._search = 0
 
     def __call__(
-        self, case: Case, where: Where, *, after: tuple[Case, ...] = (), meanwhile: Callable[[], None] | None = None
+        self, case: Case, where: Where, *, after: tuple[Case, ...] = (), meanwhile: Callable[[], bool] | None = None
     ) -> Judgement:
-        """A new process runs the cases of `after` first. `meanwhile` is called while a device works."""
+        """A new process runs the cases of `after` first. `meanwhile` is as for `Device.run`."""
         return self._observed(case, where, after, meanwhile).judgement
 
     def route(self, case: Case) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ class Probe:
         return self.stack.device == "dry"
 
     def _observed(
-        self, case: Case, where: Where, after: tuple[Case, ...] = (), meanwhile: Callable[[], None] | None = None
+        self, case: Case, where: Where, after: tuple[Case, ...] = (), meanwhile: Callable[[], bool] | None = None
     ) -> Observation:
         key = case, where, after
         found, search = self._memo.pop(key, (None, None))
@@ -74,7 +74,7 @@ class Probe:
         return found
 
     def _run(
-        self, case: Case, where: Where, after: tuple[Case, ...], meanwhile: Callable[[], None] | None
+        self, case: Case, where: Where, after: tuple[Case, ...], meanwhile: Callable[[], bool] | None
     ) -> Observation:
         if where is Where.NEW_PROCESS:
             self.devices.restart()
