@@ -30,7 +30,7 @@ from ttconform.search.loop import Search
 from ttconform.search.strategy import cases_of
 from ttconform.strategies.streams import stream
 
-Meanwhile = Callable[[], None] | None
+Meanwhile = Callable[[], bool] | None
 
 
 def gross(case: Case) -> Judgement:
