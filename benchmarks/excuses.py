@@ -18,6 +18,7 @@ from ttconform.cases import Case, Check, Judgement, Outcome, Severity, Symptom, 
 from ttconform.config.profiles import CASES
 from ttconform.config.settings import SHIPPED
 from ttconform.devices import choose
+from ttconform.faults.experiment import reaches_values
 from ttconform.faults.files import File
 from ttconform.faults.known import KnownFaults
 from ttconform.faults.triage import Triage
@@ -68,11 +69,7 @@ def triggers(known: KnownFaults, ops: list[str], count: int, seed: int) -> None:
             for name, is_wrong in (("its op is wrong", lambda _: True), ("it alone is wrong", case.__eq__)):
                 devices.is_wrong, probe = is_wrong, Probe(devices)
                 excuse = known.excuse(probe, case, gross(case))
-                if (
-                    excuse.file
-                    and excuse.is_whole
-                    and probe(case, Where.SCREEN).verdict in (Verdict.PASS, Verdict.UNCHECKED)
-                ):
+                if excuse.file and excuse.is_whole and reaches_values(probe, case):
                     is_untested = excuse.trigger and excuse.trigger.everywhere
                     counts[f"excused if {name}" + ", in an op that is listed as untested" * bool(is_untested)] += 1
                     files[excuse.file.path.stem] += name == "it alone is wrong"

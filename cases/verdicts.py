@@ -62,6 +62,9 @@ class Check(Word):
     GUARD = "guard"
 
 
+MISPLACED = (Check.LAYOUT, Check.MEMORY)  # such a result still has its values judged, and wrong ones come first
+
+
 class Severity(Word):
     """The classes of wrong values, the worst first."""
 

@@ -18,7 +18,7 @@ class Scripted:
     def observe(self, case, where, placed, meanwhile):
         sound = Judgement(Symptom(Verdict.PASS, case.calls[-1].op), call=len(case.calls) - 1)
         if where is Where.SCREEN:
-            return Observation(sound, tuple(call.op for call in case.calls))
+            return Observation(sound, tuple(call.op.title() for call in case.calls))
         earlier, self.history = self.history, (*self.history, case)
         self.runs.append((case, where))
         return Observation(self.fault(case, earlier, where) or sound)

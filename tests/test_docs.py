@@ -6,13 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from places import ROOT
+from places import ROOT, shipped
 
 from ttconform import cli
 from ttconform.cases.files import atomic, reading
 from ttconform.config import options
 from ttconform.config.profiles import CASES
-from ttconform.config.settings import SHIPPED
 from ttconform.ops.registry import declared
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
@@ -39,7 +38,7 @@ def test_the_commands_of_the_manual_run(ttconform, request, page):
     lines = commands(page)
     (ttconform.folder / "tests").symlink_to(ROOT / "tests")
     for name in re.findall(r"(?<=\s)[\w/-]+\.toml", "\n".join(lines)):
-        atomic.write(ttconform.folder / name, (SHIPPED / "permute_repeated_dim.toml").read_text())
+        atomic.write(ttconform.folder / name, shipped("permute_repeated_dim").read_text())
     env = {
         "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
         "PYTEST_ADDOPTS": "-k 'test_neg or test_sum' --tt-cases=1",

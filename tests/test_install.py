@@ -25,7 +25,9 @@ def site(tmp_path_factory):
 
 def test_the_wheel_has_one_name_with_its_data_and_licence(site):
     assert [path.name for path in site.iterdir() if not path.name.endswith(".dist-info")] == ["ttconform"]
-    assert {path.name for path in site.glob("*/regressions/*.toml")} == {path.name for path in SHIPPED.glob("*.toml")}
+    assert {path.name for path in site.glob("*/regressions/*/*.toml")} == {
+        path.name for path in SHIPPED.rglob("*.toml")
+    }
     assert all(list(site.rglob(name)) for name in ("py.typed", "page.html.j2", "LICENSE"))
 
 

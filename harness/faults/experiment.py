@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ttconform.cases import Case, Judgement, Scope, Severity, Verdict, Where
+from ttconform.cases.verdicts import MISPLACED
 from ttconform.judge.probe import Probe
 from ttconform.mutate import controls, neighbours, ranges
 from ttconform.ops.plan import traits
@@ -29,6 +30,12 @@ def is_triggered(probe: Probe, scope: Scope, case: Case, call: int) -> bool:
     )
 
 
+def reaches_values(probe: Probe, case: Case) -> bool:
+    """The screen shows nothing that would keep its values from being judged."""
+    symptom = probe(case, Where.SCREEN).symptom
+    return symptom.verdict in (Verdict.PASS, Verdict.UNCHECKED) or symptom.check in MISPLACED
+
+
 def run(probe: Probe, fault: Fault, scope: Scope, earlier: Sequence[Scope] = ()) -> Result:
     """The first control that can be judged decides. It stays outside the `earlier` triggers too."""
     case, judgement = Case(fault.case.tensors, fault.case.calls[: fault.judgement.call + 1]).tidied(), fault.judgement
@@ -41,7 +48,7 @@ def run(probe: Probe, fault: Fault, scope: Scope, earlier: Sequence[Scope] = ())
             other
             for other in neighbours.usable(case, others, probe.facts)
             if not any(is_triggered(probe, one, other, len(other.calls) - 1) for one in scopes)
-            and probe(other, Where.SCREEN).verdict in (Verdict.PASS, Verdict.UNCHECKED)
+            and reaches_values(probe, other)
         )
         return (Fault(other, _judged(probe, other)) for other in itertools.islice(runnable, TRIES))
 

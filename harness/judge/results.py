@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ttconform.cases import BoundCall, Call, Case, Check, Judgement, Sharded, Symptom, Tensor, Verdict
 from ttconform.cases.outcome import Outcome, Result, Step
 from ttconform.cases.sharding import buffer, kind, shard_counts
+from ttconform.cases.verdicts import MISPLACED
 from ttconform.judge.stops import UPLOAD, accepted, stopped
 from ttconform.judge.values import judge_values
 from ttconform.ops import plan as planning
@@ -68,21 +69,28 @@ def _answered(call: Call, planned: Planned, bound: BoundCall, step: Step, values
         return accepted(planned)
     if len(step.results) != len(planned.results):
         return wrong(Check.COUNT, f"{len(step.results)} results, torch gives {len(planned.results)}")
+    misplaced = None
     for index, (result, predicted) in enumerate(zip(step.results, planned.results, strict=True)):
         for check, got, promised in _attributes(op, bound, index, result.spec, predicted):
             if promised is not None and got != promised:
                 whose = "torch gives" if check is Check.SHAPE else "it should be"
-                return wrong(check, f"result {index} has {check} {got}, {whose} {promised}")
+                found = wrong(check, f"result {index} has {check} {got}, {whose} {promised}")
+                if check not in MISPLACED:
+                    return misplaced or found
+                misplaced = misplaced or found
         if result.values is not None and result.values.shape != predicted.shape:
             return wrong(
                 Check.SHAPE, f"result {index} reads back as {list(result.values.shape)}, not {list(predicted.shape)}"
             )
     if any(result.values is None for result in step.results) or not values.keys() >= set(call.names):
-        return Judgement(Symptom(Verdict.UNCHECKED, op.name), "nothing amiss, but this device computes no values")
+        told = "nothing amiss, but this device computes no values"
+        return misplaced or Judgement(Symptom(Verdict.UNCHECKED, op.name), told)
 
     judgement = judge_values(op, call, bound, step.results, values)
     if judgement.verdict.is_fault:
         return judgement
+    if misplaced:
+        return misplaced
     written = op.writes.of(call)
     for name, index in written.items():
         held = step.changed.get(name, values[name].numpy())

@@ -148,7 +148,7 @@ def test_a_format_1_file_opens_whole():
 
 
 def test_every_shipped_file_survives_a_round_trip():
-    paths = list(SHIPPED.glob("*.toml"))
+    paths = list(SHIPPED.rglob("*.toml"))
     assert len(paths) > 31
     for path in paths:
         record = reading.read(path)[1]

@@ -6,7 +6,7 @@ import re
 import psutil
 import pytest
 
-from ttconform.cases import Case, Tensor, Verdict, Where
+from ttconform.cases import Case, Sharded, Tensor, Verdict, Where
 from ttconform.devices import choose
 from ttconform.devices.child import stops
 from ttconform.judge.devices import Devices
@@ -42,9 +42,19 @@ def test_a_simulator_stop_says_whose_fault_it_is(sim):
 @pytest.mark.release
 def test_wormhole_is_another_chip():
     probe = Probe(Devices(choose("dry", "wormhole")))
-    assert (probe.facts.chip, probe.facts.grid[:2]) == ("wormhole", (8, 9))
+    assert (probe.facts.chip, probe.facts.grid[:2]) == ("wormhole", (8, 8))
     assert probe(GOOD, Where.SEQUENCE).verdict is Verdict.UNCHECKED
     probe.devices.restart(screen=True)
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("device", ["dry", "sim"])
+def test_it_has_the_grid_of_a_board_and_more_cores_for_a_case_that_names_them(request, device):
+    probe = request.getfixturevalue(device)
+    assert probe.facts.grid[:2] == (11, 10)
+    wide = Tensor((32, 13 * 32), "bfloat16", memory=Sharded("width", (13, 1), (32, 32)))
+    for case in (Case.of("clone", wide), GOOD):
+        assert probe(case, Where.SEQUENCE).verdict is (Verdict.UNCHECKED if probe.is_dry else Verdict.PASS)
 
 
 def test_the_wormhole_simulator_computes(wormhole_sim):

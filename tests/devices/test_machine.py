@@ -4,8 +4,9 @@ import resource
 import signal
 import textwrap
 
+from places import shipped
+
 from ttconform.cases.files import atomic, reading
-from ttconform.config.settings import SHIPPED
 from ttconform.devices.toolchain import compiler, installed
 
 BLIND = ("run", "--tt-device=dry", "--tt-op=permute", "--tt-known=off", "--tt-cases=150")
@@ -26,7 +27,7 @@ def test_with_no_room_for_a_kernel_nothing_is_judged(ttconform, sim):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     env = {"TT_METAL_CACHE": str(ttconform.folder / "kernels")}
-    done = ttconform("replay", "--tt-device=sim", SHIPPED / "max_bfloat8.toml", env=env, preexec_fn=full_disk)
+    done = ttconform("replay", "--tt-device=sim", shipped("max_bfloat8"), env=env, preexec_fn=full_disk)
     assert (done.returncode, "device-error" in done.stdout, "Traceback" in done.stderr) == (125, True, False), done
 
 
@@ -42,5 +43,5 @@ def test_a_compiler_of_another_release_is_named_and_not_held_against_ttnn(ttconf
         "TT_METAL_SIMULATOR": sim.devices.device.target.environment["TT_METAL_SIMULATOR"],
         "TTCONFORM_CACHE": str(ttconform.folder / "cache"),
     }
-    done = ttconform("replay", "--tt-device=sim", SHIPPED / "max_bfloat8.toml", env=env)
+    done = ttconform("replay", "--tt-device=sim", shipped("max_bfloat8"), env=env)
     assert (done.returncode, "SFPI 1.2.3 stands in for" in done.stdout) == (125, True), done

@@ -2,6 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
+from places import shipped
 from scripted import ops_of, scripted
 
 from ttconform.cases import (
@@ -64,7 +65,7 @@ def known(tmp_path, dry, scope, case=FAULTY, fixed_in=None):
 def test_a_file_excuses_its_symptom_inside_its_scope(tmp_path, dry, tensor, excused):
     files = known(tmp_path, dry, Scope(("bfloat16",), ("tile",), ("dram",), ("ragged",)))
     case = Case.of("permute", tensor, (1, 1))
-    assert bool(files.excuse(dry, case, dry(case, Where.SEQUENCE))) is excused
+    assert files.excuse(dry, case, dry(case, Where.SEQUENCE)).is_whole is excused
 
 
 @pytest.mark.parametrize(("ops", "excused"), [((), False), (("neg",), False), (("sin",), True), (("@unary",), True)])
@@ -72,7 +73,7 @@ def test_it_speaks_for_the_ops_that_it_names(tmp_path, dry, ops, excused):
     own, other = (Case.of(op, X, output_tensor=X.but(shape=(1, 1))) for op in ("cos", "sin"))
     seen = Seen.of(dry(own, Where.SEQUENCE), dry.stack, dry=True, scope=Scope())
     (tmp_path / "fault.toml").write_text(writing.dumps(CaseFile(own, seen=seen, known=Known(Scope(), ops=ops))))
-    assert bool(KnownFaults([tmp_path]).excuse(dry, other, dry(other, Where.SEQUENCE))) is excused
+    assert KnownFaults([tmp_path]).excuse(dry, other, dry(other, Where.SEQUENCE)).is_whole is excused
 
 
 @pytest.mark.parametrize(
@@ -85,24 +86,24 @@ def test_another_sign_of_its_cause_has_its_own_scope_and_ends_with_its_case(tmp_
     )
     file.write_text(writing.dumps(replace(record, known=Known(Scope(), also=(sign,)))))
     case = Case.of("add", *[Tensor((0,), dtype, "row_major")] * 2)
-    assert bool(KnownFaults([tmp_path]).excuse(dry, case, dry(case, Where.SEQUENCE))) is excused
+    assert KnownFaults([tmp_path]).excuse(dry, case, dry(case, Where.SEQUENCE)).is_whole is excused
 
 
 def test_it_excuses_no_other_symptom(tmp_path, dry):
     case = Case.of("permute", Tensor((0, 1), "bfloat16", "row_major"), (1, 0))
     assert dry(case, Where.SEQUENCE).verdict.is_fault
-    assert not known(tmp_path, dry, Scope()).excuse(dry, case, dry(case, Where.SEQUENCE))
+    assert not known(tmp_path, dry, Scope()).excuse(dry, case, dry(case, Where.SEQUENCE)).file
 
 
 def test_it_excuses_nothing_once_its_own_case_passes(tmp_path, dry):
-    assert not known(tmp_path, dry, Scope(), SOUND).excuse(dry, FAULTY, dry(FAULTY, Where.SEQUENCE))
+    assert not known(tmp_path, dry, Scope(), SOUND).excuse(dry, FAULTY, dry(FAULTY, Where.SEQUENCE)).file
 
 
 @pytest.mark.parametrize(("release", "excused"), [("0.79.0", True), ("0.80.0", False), ("0.100.1", False)])
 def test_it_excuses_nothing_from_the_release_that_fixed_it(tmp_path, dry, release, excused):
     files = known(tmp_path, dry, Scope(), fixed_in="0.80.0")
     judgement = dry(FAULTY, Where.SEQUENCE)
-    assert bool(files.excuse(scripted(lambda *_: judgement, release), FAULTY, judgement)) is excused
+    assert files.excuse(scripted(lambda *_: judgement, release), FAULTY, judgement).is_whole is excused
 
 
 def test_a_finding_fails_until_it_is_accepted_and_is_then_listed(ttconform):
@@ -178,7 +179,7 @@ def test_a_file_excuses_on_a_device_where_its_own_case_meets_another_fault_first
 
 def test_two_files_of_one_case_both_excuse(tmp_path, sim):
     """One records what the dry device makes of the case, and the other what the simulator does."""
-    cases = {File.read(SHIPPED / f"scatter-{name}.toml").record.case for name in ("ce6a3247", "c0b5ef9f")}
+    cases = {File.read(shipped(f"scatter-{name}")).record.case for name in ("ce6a3247", "c0b5ef9f")}
     x = Tensor((0, 1), "bfloat16")
     case = Case.of("scatter", x, 1, x.but(dtype="int32"), x)
     triage = Triage(sim, KnownFaults([SHIPPED]), tmp_path, tmp_path)

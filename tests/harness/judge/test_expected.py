@@ -5,9 +5,8 @@ import json
 from pathlib import Path
 
 import pytest
-from places import DATA
+from places import DATA, shipped
 
-from ttconform.config.settings import SHIPPED
 from ttconform.devices.toolchain import installed
 
 pytestmark = pytest.mark.release
@@ -18,7 +17,7 @@ RELEASE = installed.version()
 def verdicts(ttconform, device):
     if f"ttnn {RELEASE}" not in ROWS[0]:
         pytest.skip(f"no answers are known for ttnn {RELEASE}")
-    done = ttconform("replay", "--json", "--tt-device", device, *(SHIPPED / f"{row['case']}.toml" for row in ROWS))
+    done = ttconform("replay", "--json", "--tt-device", device, *(shipped(row["case"]) for row in ROWS))
     assert done.returncode == 1, done.stderr
     return {Path(line["file"]).stem: line["verdict"] for line in map(json.loads, done.stdout.splitlines())}
 

@@ -10,6 +10,7 @@ import torch
 from faultless import ideal
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from places import shipped
 
 from ttconform.cases import (
     BLOCK_FLOATS,
@@ -230,7 +231,7 @@ def test_stale_memory_does_not_pass_for_a_result(sim, case):
 
 
 def test_a_chain_blames_the_call_that_went_wrong(sim):
-    judgement = sim(File.read(SHIPPED / "reciprocal_then_softmax.toml").record.case, Where.NEW_PROCESS)
+    judgement = sim(File.read(shipped("reciprocal_then_softmax")).record.case, Where.NEW_PROCESS)
     assert (judgement.symptom.op, judgement.call) == ("softmax", 1)
 
 
@@ -306,7 +307,7 @@ def test_what_the_formats_and_the_documentation_allow_is_no_fault(sim, case):
 def test_what_only_ttnns_formula_loses_is_a_known_fault(sim):
     """hypot stores its squares as block floats."""
     judgement = sim(case := Case.of("hypot", BLOCKS, BLOCKS), Where.SEQUENCE)
-    assert judgement.verdict is Verdict.WRONG and KnownFaults([SHIPPED]).excuse(sim, case, judgement)
+    assert judgement.verdict is Verdict.WRONG and KnownFaults([SHIPPED]).excuse(sim, case, judgement).is_whole
 
 
 @pytest.mark.parametrize(

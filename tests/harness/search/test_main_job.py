@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from places import shipped
 
 from ttconform import cli
 from ttconform.cases.files import reading
-from ttconform.config.settings import SHIPPED
 from ttconform.shrink.moves import elements
 
 BLIND = ("run", "--tt-known", "off", "-k", "reshape_on_device")
@@ -61,8 +61,6 @@ def test_its_siblings_are_found_on_the_simulator(ttconform, sim):
 
 def test_replay_exit_codes(ttconform):
     (bad := ttconform.folder / "bad.toml").write_text("format = 1\n")
-    passes, unchecked, fault = (
-        SHIPPED / f"{name}.toml" for name in ("reshape_volume_mismatch", "permute_column_2", "add_empty")
-    )
+    passes, unchecked, fault = (shipped(name) for name in ("reshape_volume_mismatch", "permute_column_2", "add_empty"))
     for files, code in (([passes], 0), ([passes, unchecked], 125), ([unchecked, fault], 1), ([fault, bad], 2)):
         assert cli.main(["replay", "--tt-device", "dry", *map(str, files)]) == code, files

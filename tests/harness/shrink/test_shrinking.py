@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from places import shipped
 from scripted import ops_of, scripted
 
 from ttconform.cases import (
@@ -20,7 +21,6 @@ from ttconform.cases import (
     Where,
 )
 from ttconform.cases.files import reading, writing
-from ttconform.config.settings import SHIPPED
 from ttconform.faults.files import File
 from ttconform.faults.known import KnownFaults
 from ttconform.faults.triage import Triage
@@ -103,7 +103,7 @@ def handled(probe, tmp_path, case, judgement, earlier):
 
 
 def test_a_fault_that_needs_an_earlier_call_is_saved_with_it(sim, tmp_path):
-    twice = File.read(SHIPPED / "where_twice.toml").record.case
+    twice = File.read(shipped("where_twice")).record.case
     first, second = (Case(twice.tensors, (call,)).tidied() for call in twice.calls)
     other = Case.of("neg", Tensor((32, 32), "bfloat16"))
     earlier = [other, other, first, other]
