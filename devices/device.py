@@ -1,5 +1,6 @@
 """A device that survives whatever a case does to its process."""
 
+import math
 import shutil
 import uuid
 from collections.abc import Callable, Sequence
@@ -7,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ttconform.cases import Case, Facts, Outcome, Stack, Stage, Step, Stop, Tensor, Trouble, Verdict
+from ttconform.cases import Case, Facts, Outcome, Sharded, Stack, Stage, Step, Stop, Tensor, Trouble, Verdict
 from ttconform.devices import chips
 from ttconform.devices.boards import recovery
 from ttconform.devices.child import spawner, stops
@@ -17,6 +18,7 @@ from ttconform.devices.target import Target
 from ttconform.devices.toolchain import cache, installed
 
 LIFETIME = 500  # cases in one process: ttnn's program cache only grows
+MOST_SHARDS = 2048  # in one process of the dry device. Its 8192nd read hangs, and each shard is a read
 TRIES = 10  # at a case whose process is killed from outside
 OPENING = 120  # seconds
 CLOSING = 10  # seconds that a process gets to close its board
@@ -34,6 +36,11 @@ class Opening(NamedTuple):
 
 class Unopened(DeviceError):
     pass
+
+
+def _shards(*cases: Case) -> int:
+    memories = (tensor.memory for case in cases for tensor in case.tensors.values())
+    return sum(math.prod(memory.grid) for memory in memories if isinstance(memory, Sharded))
 
 
 def _may_be_chance(stop: Stop) -> bool:
@@ -184,7 +191,7 @@ class Device:
         forget: bool,
         meanwhile: Callable[[], bool] | None,
     ) -> Outcome:
-        if len(self.history) == self.lifetime:
+        if len(self.history) == self.lifetime or (self.mode == "dry" and _shards(*self.history, case) > MOST_SHARDS):
             self.restart()
         if not self._process and self._unswept >= self.lifetime:
             self._sweep()

@@ -57,6 +57,11 @@ def test_it_has_the_grid_of_a_board_and_more_cores_for_a_case_that_names_them(re
         assert probe(case, Where.SEQUENCE).verdict is (Verdict.UNCHECKED if probe.is_dry else Verdict.PASS)
 
 
+def test_the_dry_device_outlasts_the_reads_that_hang_the_mock(dry):
+    case = Case.of("to_torch", Tensor((320, 352), "bfloat16", memory=Sharded("block", (11, 10), (32, 32))))
+    assert {dry(case, Where.SEQUENCE).verdict for _ in range(80)} == {Verdict.UNCHECKED}
+
+
 def test_the_wormhole_simulator_computes(wormhole_sim):
     assert (wormhole_sim.facts.chip, wormhole_sim(GOOD, Where.SEQUENCE).verdict) == ("wormhole", Verdict.PASS)
 

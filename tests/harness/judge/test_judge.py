@@ -178,6 +178,15 @@ def test_damage_and_attributes(change, op, check):
     assert (symptom.verdict, symptom.op, symptom.check) == (Verdict.WRONG, op, check)
 
 
+def test_a_result_in_the_wrong_memory_does_not_hide_wrong_values():
+    outcome, _ = ideal(case := Case.of("exp", X, memory_config=MemoryConfig("l1")))
+    (result,) = outcome.steps[0].results
+    result.spec = X
+    assert judge(case, outcome, {}).symptom.check == "memory"
+    result.values = result.values * 2
+    assert judge(case, outcome, {}).symptom.check == "values"
+
+
 @pytest.mark.parametrize(("was", "now", "damaged"), [(np.nan, np.inf, False), (1e-39, 0, False), (1e-37, 0, True)])
 def test_what_the_compute_engines_make_of_special_values_is_no_damage(was, now, damaged):
     outcome, _ = ideal(case := Case.of("clone", X.but(values=(was,))))

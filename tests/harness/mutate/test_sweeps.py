@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from places import ROOT
+from places import shipped
 
 from ttconform.cases import Case, Tensor, Values, Verdict, Where
 from ttconform.cases.files import reading
@@ -88,7 +88,7 @@ def test_what_lies_outside_the_ranges_is_all_kept(values):
 
 
 def test_a_range_has_to_be_in_order():
-    text = (ROOT / "regressions/softplus_far_left.toml").read_text()
+    text = shipped("softplus_far_left").read_text()
     with pytest.raises(BadFile, match="low, high"):
         reading.parse(text.replace("values = [[-", "values = [["))
 
