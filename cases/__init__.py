@@ -2,7 +2,18 @@
 
 from ttconform.cases.arguments import DEVICE, Argument, Complex, Compute, Config, Constant, MemoryConfig, Reference
 from ttconform.cases.dtypes import BLOCK_FLOATS, DTYPES, FLOATS, FORMATS, TILE
-from ttconform.cases.findings import CaseFile, Finding, Known, Label, Manifestation, Matters, Seen, Status, Tally
+from ttconform.cases.findings import (
+    CaseFile,
+    Example,
+    Finding,
+    Known,
+    Label,
+    Manifestation,
+    Matters,
+    Seen,
+    Status,
+    Tally,
+)
 from ttconform.cases.model import BoundCall, Call, Case
 from ttconform.cases.outcome import Facts, Outcome, Result, Stack, Stage, Step, Stop, Trouble, Where
 from ttconform.cases.scope import Scope, Traits

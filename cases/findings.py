@@ -160,10 +160,21 @@ class Finding(Struct, kw_only=True):
     result: Tensor | None = None  # how the result that has the misses is laid out
     saved: bool = True  # the file could be written
     cell: str = ""  # its key in Tally.support, if the call is valid
+    title: str = ""  # of its cause, if it is known
+    blame: str = ""
+    ops: tuple[str, ...] = ()  # those that its file speaks for, with each family spelt out but "@all"
 
     @property
     def known(self) -> bool:
         return self.status in (Status.KNOWN, Status.FIXED)
+
+
+class Example(Struct, frozen=True, array_like=True):
+    """The shortest case that had some verdict in some cell of the support matrix."""
+
+    tables: str  # of its file
+    message: str = ""
+    detail: str = ""  # of its symptom
 
 
 class Tally(Struct, kw_only=True):
@@ -180,6 +191,7 @@ class Tally(Struct, kw_only=True):
     screened: int = 0  # drawn cases that were tried on the screen
     excused: int = 0
     support: dict[str, dict[str, int]] = {}  # "dtype layout memory documented|undocumented" to cases by verdict
+    examples: dict[str, dict[str, Example]] = {}  # under the same keys
     error: float = 0.0  # the largest error of a passing case, as a share of its bound
     worst: dict[str, Worst] = {}  # by the result's dtype, over passing and wrong cases alike
     findings: list[Finding] = []

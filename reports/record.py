@@ -1,17 +1,21 @@
 """Everything that a run found: the one source of every report."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ttconform.cases import Finding, Stack, Status, Tally, Verdict
+from ttconform.cases import Check, Finding, Stack, Status, Tally, Verdict
+from ttconform.cases.files import reading
+from ttconform.cases.files.words import BadFile
 from ttconform.cases.verdicts import Worst
 
 STATUSES = tuple(Status)
 NOTHING_JUDGED = "no case could be judged"
 UNFINISHED = "the run is still going, or was killed"
+ATTRIBUTES = (Check.SHAPE, Check.DTYPE, Check.LAYOUT, Check.MEMORY, Check.COUNT)
 
 
 class Record(Struct, kw_only=True):
@@ -38,6 +42,20 @@ class Record(Struct, kw_only=True):
     @property
     def ops(self) -> list[str]:
         return sorted({tally.op for tally in self.tallies if tally.cases})
+
+    @property
+    def tested(self) -> set[str]:
+        """The ops that a search has tested."""
+        return {tally.op for tally in self.searches if tally.cases} - self.untested.keys()
+
+    @property
+    def met(self) -> dict[str, set[str]]:
+        """By a finding's file, the ops in whose search or replay it was met."""
+        found: dict[str, set[str]] = {}
+        for tally in self.tallies:
+            for finding in tally.findings:
+                found.setdefault(finding.file, set()).add(tally.op)
+        return found
 
     @property
     def cases(self) -> dict[str, int]:
@@ -75,7 +93,7 @@ class Record(Struct, kw_only=True):
         verdicts = list(Verdict)
         return sorted(
             by_file.values(),
-            key=lambda f: (STATUSES.index(f.status), verdicts.index(f.symptom.verdict), f.symptom.op, f.file),
+            key=lambda f: (STATUSES.index(f.status), harm(f), verdicts.index(f.symptom.verdict), f.symptom.op, f.file),
         )
 
     @property
@@ -95,6 +113,26 @@ class Record(Struct, kw_only=True):
 
         tested = [tally for tally in self.searches if tally.op not in self.untested]
         return [tally for tally in tested if 2 * idle(tally) > sum(tally.cases.values())]
+
+
+def harm(finding: Finding) -> int:
+    """0 is the most harmful. The order is that of the sections in `ttconform faults`."""
+    symptom = finding.symptom
+    if _is_empty(finding.text):
+        return 5
+    if symptom.verdict is Verdict.ACCEPTED or symptom.check is Check.INVALID_CALL:
+        return 4
+    if symptom.verdict is Verdict.WRONG:
+        return 2 if symptom.check in ATTRIBUTES else 0
+    return 3 if symptom.verdict is Verdict.REFUSED else 1
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_empty(text: str) -> bool:
+    try:
+        return any(not tensor.volume for tensor in reading.parse(text).case.tensors.values())
+    except BadFile:  # whoever shows the finding says so
+        return False
 
 
 def _total(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:

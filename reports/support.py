@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Status, Verdict
+from ttconform.cases import BLOCK_FLOATS, FLOATS, FORMATS, Example, Finding, Status, Verdict
 from ttconform.cases.tensors import SHARDINGS
 from ttconform.cases.verdicts import FAULTS
 from ttconform.reports.record import Record
@@ -49,6 +49,8 @@ class Cell:
 
     documented: Counter[str] = field(default_factory=Counter)
     undocumented: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Example] = field(default_factory=dict)  # by verdict; older records have none
+    findings: list[Finding] = field(default_factory=list)  # those whose own case lies here
 
     @cached_property
     def cases(self) -> Counter[str]:
@@ -90,14 +92,16 @@ class Matrix:
             for key, cases in tally.support.items():
                 for counter in self._counters(tally.op, key):
                     counter.update(cases)
+                for place in places(tally.op, key):
+                    self.cells[place].examples = tally.examples.get(key, {}) | self.cells[place].examples
                 if cases.get(Verdict.PASS.value) and tally.op not in record.untested:
                     self.errors[tally.op] = max(self.errors.get(tally.op, 0.0), tally.error)
         # A search keeps a known fault away from the device, so its cell would otherwise pass.
-        for finding in record.findings:
-            for counter in self._counters(
-                finding.symptom.op, finding.cell if finding.status is not Status.FIXED else ""
-            ):
+        for finding in (finding for finding in record.findings if finding.status is not Status.FIXED):
+            for counter in self._counters(finding.symptom.op, finding.cell):
                 counter.setdefault(finding.symptom.verdict.value, 1)
+            for place in places(finding.symptom.op, finding.cell):
+                self.cells[place].findings.append(finding)
         self.cells = dict(self.cells)
         self.ops = sorted({*(tally.op for tally in record.searches), *record.left_out, *(at.op for at in self.cells)})
         tried = {(at.dtype, at.layout) for at in self.cells}

@@ -19,7 +19,7 @@ from ttconform.faults.known import Excuse
 from ttconform.faults.triage import Triage
 from ttconform.judge.probe import Probe
 from ttconform.ops.declaration import Exploration, Op
-from ttconform.plugin import messages
+from ttconform.plugin import messages, naming
 from ttconform.plugin.runner import REPLAYS, Runner
 from ttconform.plugin.xdist.scheduling import ATTEMPTS
 from ttconform.reports.text import terminal, wording
@@ -69,6 +69,7 @@ class Item(pytest.Item):
         self.runner.tell(messages.Done(self.nodeid, tally))
         if tally.findings:
             evidence.add(tally.findings, probe)
+            naming.add(tally.findings, self.runner.known)
             self.runner.tell(messages.Done(self.nodeid, tally))
 
     def fail_if_new(self, tally: Tally) -> None:

@@ -149,8 +149,12 @@ class Results:
             record.problems.append("pytest stopped on an internal error")
         if session.exitstatus == pytest.ExitCode.OK and self._tallies and not record.tested_anything:
             record.problems.append(NOTHING_JUDGED)
+        if session.exitstatus == pytest.ExitCode.TESTS_FAILED and not (record.failed or record.problems):
+            record.failed.append("the setup or teardown of a test")
         record.problems += filter(None, [self._write(record)])
-        record.problems += filter(None, [job_page.publish(record)])
+        if unpublished := job_page.publish(record):
+            record.problems.append(unpublished)
+            self._write(record)
         yield
         if record.problems:
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR

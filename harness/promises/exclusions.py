@@ -2,10 +2,10 @@
 
 import re
 
-from ttconform.cases import FORMATS, BoundCall, Case, Constant, Facts, MemoryConfig
+from ttconform.cases import BLOCK_FLOATS, FORMATS, BoundCall, Case, Constant, Facts, MemoryConfig, sharding
 from ttconform.cases.model import OUTPUT_KEYS
 from ttconform.ops.declaration import Limit, Op
-from ttconform.ops.plan import plan, traits
+from ttconform.ops.plan import plan, result_layout, traits
 from ttconform.promises import dtype_support, memory_support
 from ttconform.promises.docstrings import parsed
 from ttconform.promises.dtype_support import SPECIAL_DTYPES as SPECIAL_DTYPES
@@ -41,12 +41,18 @@ def _contradicts_its_output(call: BoundCall) -> bool:
 
 
 def support_cell(case: Case, index: int, facts: Facts) -> str:
-    """Where that call counts in the support table: nowhere, if it is invalid or takes no tensor."""
+    """Where that call counts in the support table: by its first tensor, or else by the one that it makes.
+
+    An invalid call counts nowhere, and nor does one that leaves the layout of what it makes to ttnn.
+    """
     step = plan(case)[index]
-    if step.invalid or not step.call.inputs:
+    if step.invalid or not (step.call.inputs or step.results):
+        return ""
+    x = (step.call.inputs or step.results)[0]
+    if not (step.call.inputs or x.dtype in BLOCK_FLOATS or result_layout(step.op, step.call, 0)):
         return ""
     excluded = exclusion(step.op, step.call, facts.docs.get(step.op.name, ""), facts.chip)
-    x, memory = step.call.x, traits(case, index).label("memory")
+    memory = traits(case, index).label("memory") if step.call.inputs else sharding.kind(x.memory)
     return f"{x.dtype} {x.layout} {memory} {'un' * bool(excluded)}documented"
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 
-from ttconform.cases import Case, Judgement, Tally, Verdict, Where
+from ttconform.cases import Case, Example, Judgement, Tally, Verdict, Where
 from ttconform.faults.triage import Triage
 from ttconform.judge.probe import Probe
 from ttconform.mutate.exact import probes
@@ -138,6 +138,10 @@ class Search:
         ):
             cell = tally.support.setdefault(place, {})
             cell[verdict] = cell.get(verdict, 0) + 1
+            examples = tally.examples.setdefault(place, {})
+            if verdict not in examples or len(case.key) < len(examples[verdict].tables):
+                told = ("", "") if judgement.verdict in SOUND else (judgement.message, judgement.symptom.detail)
+                examples[verdict] = Example(case.key, *told)
         if len(case.calls) == 1:
             tally.error = max(tally.error, judgement.error)
             if (worst := judgement.worst) and worst.ulps >= tally.worst.get(worst.dtype, worst).ulps:
