@@ -1,28 +1,33 @@
 """What changed from one run to another. A fault is called fixed only if its own case was run again."""
 
+import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ttconform.cases import CaseFile, Check, Finding, Scope, Status
-from ttconform.cases.files import reading
+from ttconform.cases import CaseFile, Check, Example, Finding, Scope, Status
+from ttconform.cases.files import atomic, reading, writing
 from ttconform.cases.scope import AXES
 from ttconform.cases.verdicts import FAULTS
-from ttconform.reports.record import Record
+from ttconform.reports.record import Record, harm
 from ttconform.reports.support import EMPTY, Matrix, Place, places
-from ttconform.reports.text import wording
+from ttconform.reports.text import terminal, wording
 
 MOVED = 0.1  # of an op's bound
+WORSE = ("new", "back", "lost", "dropped")
 HEADINGS = {
     "new": "new faults",
+    "back": "faults that are back",
+    "lost": "support lost",
+    "dropped": "ops that are no longer tested",
     "first": "faults that the old run did not look for",
     "changed": "faults that now fail in another way",
     "fixed": "fixed: the case was run again, and shows no fault",
     "unseen": "not seen again: such calls were tried, but not this case",
     "untried": "not tried in the new run, so not known to be fixed",
     "gained": "support gained",
-    "lost": "support lost",
     "moved": "accuracy moved: the largest error as a share of its bound",
 }
 
@@ -56,25 +61,38 @@ def faults(record: Record, *, fixed: bool = False) -> list[Fault]:
 
 
 class Changes:
-    """`cleared` and `failing` are the digests of cases that were replayed on the new stack apart from its run."""
+    """`cleared` and `failing` are the digests of cases that were replayed on the new stack apart from its run.
 
-    def __init__(self, old: Record, new: Record, cleared: Collection[str] = (), failing: Collection[str] = ()) -> None:
+    A case file for each cell of lost support is written to `folder`.
+    """
+
+    def __init__(
+        self, old: Record, new: Record, folder: Path, cleared: Collection[str] = (), failing: Collection[str] = ()
+    ) -> None:
         self.old, self.new, self.before, self.after = old, new, Matrix(old), Matrix(new)
         self.lines: dict[str, list[str]] = {key: [] for key in HEADINGS}
         self.remaining = 0
-        in_run = {tally.cleared for tally in new.tallies} | {fault.digest for fault in faults(new, fixed=True)}
-        self._faults(in_run.union(cleared), failing)
-        self._support()
+        self._old_faults(_cleared(new).union(cleared), failing)
+        self._new_faults(_cleared(new).union(cleared))
+        self._support(folder)
+        for op in sorted(old.tested - new.tested):
+            self.lines["dropped"].append(f"ttnn.{op}: {new.untested.get(op, 'the new run did not search it')}")
         for op, was in sorted(self.before.errors.items()):
             if abs((now := self.after.errors.get(op, was)) - was) >= MOVED:
                 self.lines["moved"].append(f"ttnn.{op}: {was:.0%} -> {now:.0%}")
 
-    def _faults(self, cleared: set[str], failing: Collection[str]) -> None:
+    @property
+    def is_worse(self) -> bool:
+        return any(self.lines[key] for key in WORSE)
+
+    def _old_faults(self, cleared: set[str], failing: Collection[str]) -> None:
         were, are = faults(self.old), faults(self.new)
-        by_case, old_cases = {fault.digest: fault for fault in are}, {fault.digest for fault in were}
+        by_case = {fault.digest: fault for fault in are}
         for fault in were:
             now = by_case.get(fault.digest)
-            if now and now.finding.symptom != fault.finding.symptom:
+            if now and harm(now.finding) < harm(fault.finding):
+                self.lines["new"].append(f"{now}  was {wording.title(fault.finding.symptom)}")
+            elif now and now.finding.symptom != fault.finding.symptom:
                 self.lines["changed"].append(f"{fault}  now {wording.title(now.finding.symptom)}")
             elif not now and fault.digest in cleared and fault.finding.status is not Status.FLAKY:
                 self.lines["fixed"].append(str(fault))
@@ -82,12 +100,20 @@ class Changes:
                 self.remaining += 1
             else:
                 self.lines["unseen" if self._could_show(fault) else "untried"].append(str(fault))
-        standing, tried = [fault for fault in were if fault.digest not in cleared], set(self.old.ops)
-        for fault in are:
-            if fault.digest not in old_cases and not any(map(fault.is_like, standing)):
-                blind = self.old.stack.device == "dry" and not (fault.file.seen and fault.file.seen.dry)
-                blind = blind and self.new.stack.device != "dry"
-                self.lines["new" if fault.finding.symptom.op in tried and not blind else "first"].append(str(fault))
+
+    def _new_faults(self, cleared: set[str]) -> None:
+        were, passed, met, tried = faults(self.old), _cleared(self.old), self.new.met, set(self.old.ops)
+        standing, old_cases = [fault for fault in were if fault.digest not in cleared], {fault.digest for fault in were}
+        for fault in (fault for fault in faults(self.new) if fault.digest not in old_cases):
+            finding, seen, known = fault.finding, fault.file.seen, fault.file.known
+            if known and known.fixed_in and not finding.known:
+                self.lines["back"].append(str(fault))
+            elif fault.digest in passed:
+                self.lines["back" if known else "new"].append(str(fault))
+            elif not any(map(fault.is_like, standing)):
+                blind = self.old.stack.device == "dry" != self.new.stack.device and not (seen and seen.dry)
+                looked = tried & {finding.symptom.op, *met[finding.file]} and not blind
+                self.lines["new" if looked else "first"].append(str(fault))
 
     def _could_show(self, fault: Fault) -> bool:
         """The new run judged calls of this op, dtype, layout and memory, on a device that would show the fault."""
@@ -99,12 +125,29 @@ class Changes:
             return any(telling & self.after.cells.get(place, EMPTY).cases.keys() for place in cells)
         return any(tally.op == finding.symptom.op and telling & tally.cases.keys() for tally in self.new.searches)
 
-    def _support(self) -> None:
-        found: dict[tuple[str, str, str], list[str]] = {}
+    def _support(self, folder: Path) -> None:
+        gained: dict[str, list[str]] = {}
         for place, key in self._turned():
-            found.setdefault((key, place.op, f"{place.dtype} {place.layout}"), []).append(place.memory)
-        for (key, op, kind), memories in found.items():
-            self.lines[key].append(f"ttnn.{op}: {kind} in {', '.join(memories)}")
+            kind = f"ttnn.{place.op}: {place.dtype} {place.layout}"
+            if key == "gained":
+                gained.setdefault(kind, []).append(place.memory)
+            else:
+                self.lines[key].append(f"{kind} in {place.memory}  {self._replay(place, folder)}")
+        self.lines["gained"] = [f"{kind} in {', '.join(memories)}" for kind, memories in gained.items()]
+
+    def _replay(self, place: Place, folder: Path) -> str:
+        """Writes a case on which ttnn now raises, or else one that it used to run, and gives the command for it."""
+        now, stack = self.after.cells[place], self.new.stack
+        cases = [(_parsed(example), example.message) for example in now.examples.values()]
+        cases += [(reading.parse(finding.text), finding.message) for finding in now.findings]
+        cases += [(_parsed(example), "") for example in self.before.cells[place].examples.values()]
+        if not cases:
+            return "no case: both runs were recorded by a ttconform that kept none"
+        note = f"Such calls ran on {self.old.stack}, and raise on {stack}. {cases[0][1]}"
+        path = folder / (re.sub(r"[^\w-]", "_", "-".join(place)) + ".toml")
+        atomic.write(path, writing.dumps(CaseFile(cases[0][0].case, note=wording.plain(note))))
+        command = ["ttconform", "replay", "--tt-device", stack.device, "--tt-chip", stack.chip, terminal.short(path)]
+        return f"replay: {shlex.join(command)}"
 
     def _turned(self) -> Iterator[tuple[Place, str]]:
         """The cells in which ttnn raised on every call of one run, and on none of the other."""
@@ -126,10 +169,18 @@ class Changes:
                     *(f"  {'  '.join(map(wording.plain, line.split('  ')))}" for line in lines),
                 ]
         text += ["", f"faults in both runs ({self.remaining})"]
-        for name, ours, theirs in (("old", self.old, self.new), ("new", self.new, self.old)):
-            if only := sorted(set(ours.ops) - set(theirs.ops)):
-                text.append(wording.plain(f"ops that only the {name} run tried ({len(only)}): {', '.join(only)}"))
-        return "\n".join(text)
+        if only := sorted(set(self.new.ops) - set(self.old.ops)):
+            text.append(wording.plain(f"ops that only the new run tried ({len(only)}): {', '.join(only)}"))
+        return "\n".join([*text, f"the new run is {'worse' if self.is_worse else 'no worse'}"])
+
+
+def _cleared(record: Record) -> set[str]:
+    """The digests of the cases that a run replayed, and found no fault in."""
+    return {tally.cleared for tally in record.tallies} | {fault.digest for fault in faults(record, fixed=True)}
+
+
+def _parsed(example: Example) -> CaseFile:
+    return reading.parse(f"format = {reading.FORMAT}\n{example.tables}")
 
 
 def _answers(cases: Counter[str]) -> bool | None:

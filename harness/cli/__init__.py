@@ -16,7 +16,7 @@ COMMANDS = {
     "shrink": "reduce a failing case file to a minimal one with the same symptom",
     "issue": "print a bug report for tt-metal; nothing is sent",
     "trace": "record the ttnn calls of a command as case files",
-    "diff": "compare the output folders of two runs",
+    "diff": "compare the output folders of two runs; exits 1 if the later is worse",
     "merge": "join the output folders of several shards into one",
     "ops": "list the ops of the installed ttnn: covered, or why not",
     "faults": "print the known faults of a release as Markdown",

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ttconform import cli
 from ttconform.cases import Where
 from ttconform.cases.files.words import BadFile
 from ttconform.cli.common import open_probe
@@ -19,12 +20,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--replay", action="store_true", help="run the cases of OLD's faults on NEW's device, to tell which are fixed"
     )
+    parser.add_argument(
+        "--lost", type=Path, metavar="DIR", help="where the cases of lost support go (default: NEW/lost)"
+    )
 
 
 def main(given: argparse.Namespace) -> int:
     old, new = files.read(given.old), files.read(given.new)
-    print(changes.Changes(old, new, *(_replayed(old, new) if given.replay else ())))
-    return 0
+    folder = given.lost or (given.new if given.new.is_dir() else given.new.parent) / "lost"
+    found = changes.Changes(old, new, folder.resolve(), *(_replayed(old, new) if given.replay else ()))
+    print(found)
+    return cli.FAULT if found.is_worse else 0
 
 
 def _replayed(old: Record, new: Record) -> tuple[set[str], set[str]]:
