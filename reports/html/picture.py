@@ -53,7 +53,7 @@ def picture(misses: Misses, result: Tensor | None) -> Picture:
         "Dashed: shards.": any(panel.shards for panel in panels),
         f"A mark is {side} by {side} elements.": side > 1,
         f"{len(shown)} of {batches} batches.": len(shown) < batches,
-        f"A sample of {len(points)} of the {misses.count}.": len(points) < misses.count,
+        f"A sample of {len(points)} of the {misses.count} wrong elements.": len(points) < misses.count,
     }
     grid = _lines(range(0, height + 1, TILE), range(0, width + 1, TILE), height, width)
     return Picture(rows, columns, height, width, pixels, grid, panels, " ".join(filter(notes.__getitem__, notes)))

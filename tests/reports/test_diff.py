@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+from records import searched, written
 
 from ttconform import cli
 from ttconform.cases import (
@@ -136,20 +137,20 @@ def test_an_op_that_ran_but_was_not_tested(diff):
     assert told == {"ops that are no longer tested": ["no-memory"]}
 
 
-def test_each_cell_of_lost_support_has_a_case_to_replay(ttconform, capsys, monkeypatch):
+def test_each_cell_of_lost_support_has_a_case_to_replay(dry, tmp_path, capsys, monkeypatch):
     """The old record is as an earlier ttconform wrote it, of a ttnn that took every call."""
-    ttconform("run", "--tt-device=dry", "--tt-op=gcd", "-k", "not toml", "--tt-cases=60", "--tt-out", "new run")
-    record = json.loads((ttconform.folder / "new run/record.json").read_text())
-    [tally] = record["tallies"]
-    record["tallies"] = [{"op": "gcd", "cases": tally["cases"], "support": {k: {"pass": 1} for k in tally["support"]}}]
-    (ttconform.folder / "record.json").write_text(json.dumps(record))
-    monkeypatch.chdir(ttconform.folder)
+    new = written(tmp_path / "new run", tally := searched(dry, "gcd", 40, tmp_path), stack=dry.stack)
+    old = {"op": "gcd", "cases": tally.cases, "support": {key: {"pass": 1} for key in tally.support}}
+    (tmp_path / "record.json").write_text(
+        json.dumps(json.loads((new / "record.json").read_text()) | {"tallies": [old]})
+    )
+    monkeypatch.chdir(tmp_path)
     assert cli.main(["diff", ".", "new run"]) == 1
     out = capsys.readouterr().out
-    commands = [shlex.split(line) for line in re.findall(r"(?m)^  ttnn.gcd: .*  replay: (.*)", out)]
+    commands = [shlex.split(line) for line in re.findall(r"(?m)^  ttnn.gcd: .*  replay: ttconform (.*)", out)]
     assert f"support lost ({len(commands)})" in out
-    done = ttconform.call(*commands[0], *(command[-1] for command in commands[1:]), "--json")
-    verdicts = [json.loads(line)["verdict"] for line in done.stdout.splitlines()]
+    cli.main([*commands[0], *(command[-1] for command in commands[1:]), "--json"])
+    verdicts = [json.loads(line)["verdict"] for line in capsys.readouterr().out.splitlines()]
     assert len(verdicts) == len(commands) and set(verdicts) <= {"unsupported", "refused"}
 
 

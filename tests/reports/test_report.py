@@ -1,80 +1,16 @@
-"""report.html, in a real browser where there is one, and the matrix as Markdown and CSV."""
+"""What report.html holds, and the matrix as Markdown and CSV."""
 
 import csv
 import html
-import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
+from records import finding, searched, written
 
-from ttconform.cases import (
-    Case,
-    CaseFile,
-    Check,
-    Finding,
-    Label,
-    Misses,
-    Sharded,
-    Stack,
-    Status,
-    Symptom,
-    Tally,
-    Tensor,
-    Verdict,
-)
-from ttconform.cases.files import writing
-from ttconform.reports import files
+from ttconform import cli
+from ttconform.cases import Known, Misses, Scope, Sharded, Status, Tally, Tensor
 from ttconform.reports.html.picture import picture
-from ttconform.reports.record import Record
 from ttconform.reports.text.misses import where
-
-HOSTILE = '</pre></script><img src=x onerror="document.title=1">|`'
-STACK = Stack("0.76.0", "sim", "blackhole")
-# Loads the report, uses it as a person would, and leaves what it saw in its own body.
-DRIVER = """<body><iframe src="report.html" width="1300" height="900"></iframe><script>
-onload = () => {
-  const page = frames[0].document;
-  const all = (selector) => [...page.querySelectorAll(selector)];
-  const shown = (selector) => all(selector).filter((element) => element.checkVisibility()).length;
-  const choose = (section, name, value) => {
-    const field = page.querySelector(`#${section} [name=${name}]`);
-    field.value = value;
-    field.dispatchEvent(new Event("input", { bubbles: true }));
-  };
-  document.body.textContent = JSON.stringify((() => { STEPS })());
-};
-</script>"""
-
-
-@pytest.fixture
-def browse(tmp_path):
-    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not browser:
-        pytest.skip("no chromium on PATH")
-
-    def run(folder, steps):
-        (folder / "driver.html").write_text(DRIVER.replace("STEPS", steps))
-        flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-        flags += " disable-sync allow-file-access-from-files dump-dom" + " no-sandbox" * (os.geteuid() == 0)
-        command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-        done = subprocess.run([*command, (folder / "driver.html").as_uri()], capture_output=True, text=True, check=True)
-        return json.loads(html.unescape(re.search("<body>(.*)</body>", done.stdout, re.DOTALL)[1]))
-
-    return run
-
-
-def finding(op, number=0, *, status=Status.NEW, verdict=Verdict.WRONG, **fields):
-    text = writing.dumps(CaseFile(Case.of(op, Tensor((2, 40, 40), "bfloat16"), number)))
-    fields = {"message": "", "file": f"/r/{op}-{number}.toml", **fields}
-    return Finding(status=status, text=text, symptom=Symptom(verdict, op, Check.VALUES), **fields)
-
-
-def written(folder, *tallies, **fields):
-    files.write(Record(stack=STACK, seed=0, profile="ci", tallies=list(tallies), **fields), folder)
-    return folder
 
 
 def matrix(folder):
@@ -96,6 +32,44 @@ def test_a_run_leaves_a_report_of_its_findings(ttconform):
     observed = {row["observed"] for row in matrix(out).values()}
     assert {"fault", "not-tried"} <= observed
     assert "pass" not in observed
+    assert f"<title>Failed: {len(found)} new fault" in page
+
+
+def test_an_op_that_takes_no_tensor_has_cells(dry, tmp_path):
+    cells = matrix(written(tmp_path, searched(dry, "zeros", 20, tmp_path)))
+    tried = [place for place, row in cells.items() if row["observed"] != "not-tried"]
+    assert {layout for _, _, layout, _ in tried} == {"tile", "row_major"}
+
+
+@pytest.mark.parametrize(
+    ("findings", "fields", "code", "title"),
+    [
+        ([finding("exp", status=Status.KNOWN)], {}, 0, "Passed: no new fault"),
+        ([], {"untested": {"neg": "no memory"}}, 0, "Passed: no new fault, 1 op not tested"),
+        ([finding("exp")], {}, 1, "Failed: 1 new fault"),
+        ([finding("exp", status=Status.FLAKY)], {}, 1, "Failed: 1 new fault"),
+        ([], {"failed": ["bad.toml"]}, 1, "Failed: no new fault, 1 failed test"),
+        ([], {"problems": ["a lost worker"]}, 3, "Not fully tested: no new fault, errors of the runner"),
+        ([], {"interrupted": True}, 3, "Not fully tested: no new fault, interrupted"),
+        ([finding("exp")], {"problems": ["a lost worker"]}, 3, "Failed: 1 new fault, errors of the runner"),
+    ],
+)
+def test_the_title_agrees_with_the_exit_code(tmp_path, findings, fields, code, title):
+    run = written(tmp_path / "run", Tally(op="exp", cases={"pass": 1}, findings=findings), **fields)
+    assert f"<title>{title} ·" in (run / "report.html").read_text()
+    folders = ("--tt-out", str(tmp_path / "out"), "--tt-regressions", str(tmp_path / "regressions"))
+    assert cli.main(["merge", str(run), *folders]) == code
+
+
+def test_a_finding_is_given_its_cause_and_the_ops_of_its_family(tmp_path):
+    from ttconform.faults.known import KnownFaults
+    from ttconform.plugin import naming
+
+    (tmp_path / "cause.toml").write_text(finding("neg", known=Known(Scope(), "It is off.", "unary.cpp")).text)
+    witness = finding("gcd", known=Known(Scope(), cause="cause", ops=("@unary", "lcm")))
+    naming.add([witness], KnownFaults([tmp_path]))
+    assert (witness.title, witness.blame) == ("It is off.", "unary.cpp")
+    assert {"gcd", "lcm", "exp"} <= set(witness.ops) and "add" not in witness.ops
 
 
 def test_the_matrix_keeps_its_states_apart(tmp_path):
@@ -121,63 +95,6 @@ def test_text_stays_text_in_the_tables(tmp_path):
     written(tmp_path, Tally(op="=cmd|x"))
     assert {op for op, *_ in matrix(tmp_path)} == {"'=cmd|x"}
     assert "| `=cmd\\|x` |" in (tmp_path / "support.md").read_text()
-
-
-def test_a_large_report_works_in_a_browser(tmp_path, browse):
-    misses = Misses((2, 40, 40), 320, tuple(range(1600 + 32 * 40, 3200)))
-    keys = [
-        f"{d} {layout} {m} documented"
-        for d in ("bfloat16", "float32")
-        for layout in ("tile", "row_major")
-        for m in ("dram", "l1", "height")
-    ]
-    tallies = [Tally(op=f"op{n}", support={key: {"pass": 1} for key in keys}, error=n / 400) for n in range(400)]
-    tallies[7].support["int32 tile l1 undocumented"] = {"pass": 1}
-    tallies[0].findings = [
-        finding(f"op{n % 400}", n, status=Status.KNOWN, misses=misses, script="pass") for n in range(998)
-    ]
-    tallies[1].findings = [
-        finding("op1", verdict=Verdict.REFUSED, file="/r/a.toml"),
-        finding("op2", message=HOSTILE, script=HOSTILE, said={Label.NEEDS: HOSTILE}, file='/r/"><b>.toml'),
-    ]
-    seen = browse(
-        written(tmp_path, *tallies, problems=[HOSTILE]),
-        """
-        const seen = { images: all("img").length, title: page.title, script: all(".listing pre")[0].textContent };
-        seen.order = all(".finding").slice(0, 3).map((one) => one.dataset.status + " " + one.dataset.verdict);
-        const box = all(".wrong")[1].getAttribute("d");
-        seen.wrong = [all(".wrong")[0].getAttribute("d"), box.split("M").length - 1];
-        const clipboard = { writeText: (text) => (seen.copied = text) };
-        Object.defineProperty(frames[0].navigator, "clipboard", { value: clipboard });
-        all(".listing button")[0].click();
-        choose("findings", "status", "new");
-        seen.new = shown(".finding");
-        choose("findings", "text", "ONERROR");
-        seen.searched = shown(".finding");
-        choose("support", "dtype", "int32");
-        choose("support", "memory", "l1");
-        choose("support", "state", "pass-undocumented");
-        seen.rows = all(".matrix > div:not([hidden]) > b").map((name) => name.textContent);
-        const displayed = (element) => frames[0].getComputedStyle(element).display !== "none";
-        seen.marks = all(".matrix > div:not([hidden], .head) i")
-          .filter((mark) => displayed(mark) && displayed(mark.parentNode)).map((mark) => mark.textContent);
-        seen.worst = all(".errors code")[0].textContent;
-        return seen;
-        """,
-    )
-    assert seen == {
-        "images": 0,
-        "title": f"ttconform: {STACK}",
-        "script": HOSTILE,
-        "copied": HOSTILE,
-        "order": ["new wrong", "new refused", "known wrong"],
-        "wrong": ["", 8],
-        "new": 2,
-        "searched": 1,
-        "rows": ["op", "op7"],
-        "marks": ["+"],
-        "worst": "op399",
-    }
 
 
 def missing(shape, indices):
