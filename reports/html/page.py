@@ -58,43 +58,45 @@ def render(record: Record, matrix: Matrix) -> str:
 def _outcome(record: Record) -> tuple[str, str]:
     """In a word, and why. Only a run that exits with 0 has passed."""
     new = sum(not finding.known for finding in record.findings)
-    failures = {
+    failed = 0 if new or record.problems else len(record.failed)
+    gaps = record.problems or record.interrupted or not record.cases
+    word = "Failed" if new or failed else "Not fully tested" if gaps else "Passed"
+    reasons = {
+        "no new fault": word == "Passed",
         wording.counted(new, "new fault"): new,
-        wording.counted(len(record.failed), "failed test"): not new and record.failed,
-    }
-    gaps = {
+        wording.counted(failed, "failed test"): failed,
         "errors of the runner": record.problems,
         "interrupted": record.interrupted,
         "no case was run": not record.cases,
+        f"{wording.counted(len(record.untested), 'op')} not tested": record.untested,
+        "values not checked": record.stack.device == "dry",
     }
-    untested = {f"{wording.counted(len(record.untested), 'op')} not tested": record.untested}
-    word = "Failed" if any(failures.values()) else "Not fully tested" if any(gaps.values()) else "Passed"
-    reasons = {"no new fault": not new} | failures | gaps | untested
     return word, ", ".join(reason for reason, holds in reasons.items() if holds)
 
 
 def _shown(finding: Finding, met: set[str]) -> dict[str, Any]:
-    file, misses = reading.parse(finding.text), finding.misses
-    known, symptom = (
+    file, misses, op = reading.parse(finding.text), finding.misses, finding.symptom.op
+    seen, known = (
+        file.seen if file.seen and file.seen.symptom == finding.symptom else None,
         file.known or Known(Scope()),
-        wording.plain(f"ttnn.{finding.symptom.op} {wording.verb(finding.symptom)}"),
     )
-    ops = {finding.symptom.op, *met, *(finding.ops or (op for way in file.manifestations for op in way.ops))}
-    seen = file.seen if file.seen and file.seen.symptom == finding.symptom else None
-    said = {str(label): wording.plain(text) for label, text in (finding.said or (seen.matters if seen else {})).items()}
+    title, symptom = finding.title or known.title, wording.plain(f"ttnn.{op} {wording.verb(finding.symptom)}")
+    others = dict.fromkeys(name for way in file.manifestations for name in way.ops if name != op)
+    said = {"symptom": title and symptom, "blame": finding.blame or known.blame}
+    said |= {
+        str(label): wording.plain(text) for label, text in (finding.said or (seen.matters if seen else {})).items()
+    }
     if misses:
         said["where"] = where(misses, finding.result)
-    title = finding.title or known.title
-    said = {"symptom": title and symptom, "blame": finding.blame or known.blame} | said | {"known": known.reason}
+    said |= {"known": known.reason, "also in": ", ".join(others)}
+    tensors = [wording.tensor(tensor) for tensor in file.case.tensors.values()]
     return {
         "finding": finding,
         "name": Path(finding.file).name,
         "title": title or symptom,
-        "gist": ", ".join(
-            [f"ttnn.{finding.symptom.op}"] * bool(title) + [*map(wording.tensor, file.case.tensors.values())][:1]
-        ),
+        "gist": ", ".join([f"ttnn.{op}"] * bool(title) + tensors[:1]),
         "cause": known.cause,
-        "ops": sorted(ops),
+        "ops": sorted({op, *others, *finding.ops, *met}),
         "met": sorted(met),
         "call": "\n".join(wording.case(file.case, seen.call if seen else -1)),
         "said": {label: text for label, text in said.items() if text},

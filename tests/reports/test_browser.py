@@ -97,7 +97,8 @@ def test_it_tells_the_outcome_and_the_worst_first_and_text_stays_text(page, repo
     assert page.title().startswith("Failed: 5 new faults")
     expect(page.locator(".outcome")).to_contain_text("Failed")
     assert shown(page)[:5] == ['"><b> 5%.toml', "neg-4.toml", "neg-3.toml", "neg-2.toml", "neg-1.toml"]
-    assert copied(page, button := page.locator(".listing button").first) == HOSTILE
+    button = page.locator(".listing button").first
+    assert copied(page, button) == HOSTILE
     expect(button).to_have_text("Copy")
     page.evaluate("navigator.clipboard.writeText = undefined")
     assert "[[calls]]" in copied(page, page.locator(".listing button").nth(1))
@@ -174,5 +175,4 @@ def test_a_script_copied_from_the_page_shows_the_fault(page, dry, tmp_path, ttco
     (tmp_path / "repro.py").write_text(copied(page, page.locator(".listing button").first))
     script = f'{ttconform("env", "--tt-device", "dry").stdout}\n"$0" repro.py'
     done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, text=True)
-    print(done.stderr)
-    assert done.returncode == 1 and "XXX" in done.stderr, done.stderr
+    assert done.returncode == 1 and "AssertionError: ttnn.permute raised nothing" in done.stderr, done.stderr

@@ -48,9 +48,9 @@ def test_an_op_that_takes_no_tensor_has_cells(dry, tmp_path):
         ([], {"untested": {"neg": "no memory"}}, 0, "Passed: no new fault, 1 op not tested"),
         ([finding("exp")], {}, 1, "Failed: 1 new fault"),
         ([finding("exp", status=Status.FLAKY)], {}, 1, "Failed: 1 new fault"),
-        ([], {"failed": ["bad.toml"]}, 1, "Failed: no new fault, 1 failed test"),
-        ([], {"problems": ["a lost worker"]}, 3, "Not fully tested: no new fault, errors of the runner"),
-        ([], {"interrupted": True}, 3, "Not fully tested: no new fault, interrupted"),
+        ([], {"failed": ["bad.toml"]}, 1, "Failed: 1 failed test"),
+        ([], {"problems": ["a lost worker"]}, 3, "Not fully tested: errors of the runner"),
+        ([], {"interrupted": True}, 3, "Not fully tested: interrupted"),
         ([finding("exp")], {"problems": ["a lost worker"]}, 3, "Failed: 1 new fault, errors of the runner"),
     ],
 )
