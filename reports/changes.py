@@ -104,6 +104,7 @@ class Changes:
     def _new_faults(self, cleared: set[str]) -> None:
         were, passed, met, tried = faults(self.old), _cleared(self.old), self.new.met, set(self.old.ops)
         standing, old_cases = [fault for fault in were if fault.digest not in cleared], {fault.digest for fault in were}
+        is_alike = len({(run.seed, run.profile, run.cases_each) for run in (self.old, self.new)}) == 1
         for fault in (fault for fault in faults(self.new) if fault.digest not in old_cases):
             finding, seen, known = fault.finding, fault.file.seen, fault.file.known
             if known and known.fixed_in and not finding.known:
@@ -112,7 +113,9 @@ class Changes:
                 self.lines["back" if known else "new"].append(str(fault))
             elif not any(map(fault.is_like, standing)):
                 blind = self.old.stack.device == "dry" != self.new.stack.device and not (seen and seen.dry)
-                looked = tried & {finding.symptom.op, *met[finding.file]} and not blind
+                # Other draws meet other known faults by chance. The replay of their own op's files does not.
+                ops = {finding.symptom.op, *(met[finding.file] if is_alike or not finding.known else ())}
+                looked = tried & ops and not blind
                 self.lines["new" if looked else "first"].append(str(fault))
 
     def _could_show(self, fault: Fault) -> bool:
