@@ -132,6 +132,13 @@ def test_it_exits_1_if_the_later_run_is_worse(diff, old, new, heading, code):
     assert list(diff(old, new, code=code)) == [heading]
 
 
+def test_a_known_fault_that_only_other_draws_met_is_no_worse(tmp_path):
+    met = search("gcd", fault("add", status=Status.KNOWN, known=KNOWN))
+    old = written(tmp_path / "old", search("gcd"))
+    for cases, code in ((None, 1), (500, 0)):
+        assert cli.main(["diff", str(old), str(written(tmp_path / "new", met, cases_each=cases))]) == code
+
+
 def test_an_op_that_ran_but_was_not_tested(diff):
     told = diff([search("exp")], [search("exp", verdict="no-memory")], untested={"exp": "no-memory"}, code=1)
     assert told == {"ops that are no longer tested": ["no-memory"]}
