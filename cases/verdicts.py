@@ -1,6 +1,6 @@
 """What a case can come to."""
 
-from enum import Enum
+from enum import Enum, IntEnum, auto
 from typing import Literal
 
 from ttconform.cases.canonical import Data
@@ -62,6 +62,7 @@ class Check(Word):
     GUARD = "guard"
 
 
+ATTRIBUTES = (Check.SHAPE, Check.DTYPE, Check.LAYOUT, Check.MEMORY, Check.COUNT)
 MISPLACED = (Check.LAYOUT, Check.MEMORY)  # such a result still has its values judged, and wrong ones come first
 
 
@@ -77,6 +78,17 @@ class Severity(Word):
 MEMORY_FAULT = "memory fault"
 
 
+class Harm(IntEnum):
+    """The order in which faults are listed."""
+
+    WRONG_VALUES = auto()
+    STOP = auto()
+    WRONG_ATTRIBUTE = auto()
+    REFUSAL = auto()
+    INVALID_CALL = auto()
+    EMPTY_TENSOR = auto()
+
+
 class Symptom(Data, frozen=True):
     """What stays the same while a fault shrinks."""
 
@@ -84,6 +96,16 @@ class Symptom(Data, frozen=True):
     op: str
     check: Check = Check.NONE
     detail: str = ""  # an error's condition without numbers and paths, or the Severity of a value error
+
+    def harm(self, *, empty: bool) -> Harm:
+        """`empty` if the case has an empty tensor."""
+        if empty:
+            return Harm.EMPTY_TENSOR
+        if self.verdict is Verdict.ACCEPTED or self.check is Check.INVALID_CALL:
+            return Harm.INVALID_CALL
+        if self.verdict is Verdict.WRONG:
+            return Harm.WRONG_ATTRIBUTE if self.check in ATTRIBUTES else Harm.WRONG_VALUES
+        return Harm.REFUSAL if self.verdict is Verdict.REFUSED else Harm.STOP
 
 
 class Misses(Data, frozen=True):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ttconform.cases import Check, Finding, Stack, Status, Tally, Verdict
+from ttconform.cases import Finding, Stack, Status, Tally, Verdict
 from ttconform.cases.files import reading
 from ttconform.cases.files.words import BadFile
 from ttconform.cases.verdicts import Worst
@@ -15,7 +15,6 @@ from ttconform.cases.verdicts import Worst
 STATUSES = tuple(Status)
 NOTHING_JUDGED = "no case could be judged"
 UNFINISHED = "the run is still going, or was killed"
-ATTRIBUTES = (Check.SHAPE, Check.DTYPE, Check.LAYOUT, Check.MEMORY, Check.COUNT)
 
 
 class Record(Struct, kw_only=True):
@@ -116,15 +115,7 @@ class Record(Struct, kw_only=True):
 
 
 def harm(finding: Finding) -> int:
-    """0 is the most harmful. The order is that of the sections in `ttconform faults`."""
-    symptom = finding.symptom
-    if _is_empty(finding.text):
-        return 5
-    if symptom.verdict is Verdict.ACCEPTED or symptom.check is Check.INVALID_CALL:
-        return 4
-    if symptom.verdict is Verdict.WRONG:
-        return 2 if symptom.check in ATTRIBUTES else 0
-    return 3 if symptom.verdict is Verdict.REFUSED else 1
+    return finding.symptom.harm(empty=_is_empty(finding.text))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,36 +1,33 @@
 """The known faults of a release, as a Markdown page: a row for each cause, the most harmful first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from packaging.version import Version
 
-from ttconform.cases import CaseFile, Check, Seen, Severity, Verdict
+from ttconform.cases import CaseFile, Severity
 from ttconform.cases.causes import Cause
+from ttconform.cases.verdicts import Harm
 from ttconform.reports.markdown.escaping import cell
 from ttconform.reports.text import wording
 
-ATTRIBUTES = (Check.SHAPE, Check.DTYPE, Check.LAYOUT, Check.MEMORY, Check.COUNT)
-EMPTY = "Empty tensors"
-SECTIONS: dict[str, Callable[[Seen], bool]] = {
-    "Wrong values, with no error": lambda seen: seen.verdict is Verdict.WRONG and seen.check not in ATTRIBUTES,
-    "Hangs, crashes and undefined behaviour": lambda seen: (
-        seen.verdict not in (Verdict.WRONG, Verdict.REFUSED) and seen.check is not Check.INVALID_CALL
-    ),
-    "Wrong shape, dtype, layout or memory, with no error": lambda seen: seen.verdict is Verdict.WRONG,
-    "Errors on calls that the documentation allows": lambda seen: seen.verdict is Verdict.REFUSED,
-    "Invalid calls that raise nothing, crash or hang": lambda seen: True,
-    EMPTY: lambda seen: True,
+SECTIONS = {
+    Harm.WRONG_VALUES: "Wrong values, with no error",
+    Harm.STOP: "Hangs, crashes and undefined behaviour",
+    Harm.WRONG_ATTRIBUTE: "Wrong shape, dtype, layout or memory, with no error",
+    Harm.REFUSAL: "Errors on calls that the documentation allows",
+    Harm.INVALID_CALL: "Invalid calls that raise nothing, crash or hang",
+    Harm.EMPTY_TENSOR: "Empty tensors",
 }
 RARE = ("hard values", "dram shards", "column-major shards", "mixed dtypes", "an earlier call")  # in models
 HEAD = ("| Cause | What goes wrong | Blame | Smallest case | Releases | Witnesses |", "|---|---|---|---|---|---|")
 
 
 def render(causes: Iterable[Cause], release: Version) -> str:
-    rows: dict[str, list[tuple[object, str]]] = {title: [] for title in SECTIONS}
+    rows: dict[Harm, list[tuple[object, str]]] = {harm: [] for harm in Harm}
     for cause in causes:
         if lasting := cause.lasting(release):
             worst = min(lasting.values(), key=_rank)
-            rows[list(SECTIONS)[_rank(worst)[0]]].append(((_rank(worst), cause.name), _row(cause, worst, lasting)))
+            rows[_rank(worst)[0]].append(((_rank(worst), cause.name), _row(cause, worst, lasting)))
     lines = [
         f"# Known faults of ttnn {release}",
         "",
@@ -39,17 +36,16 @@ def render(causes: Iterable[Cause], release: Version) -> str:
         "as fixed. In each section, those that a model is likeliest to meet come first. The shipped causes are "
         "model-labelled, and none was seen on silicon.",
     ]
-    for title, found in rows.items():
-        lines += ["", f"## {title}", "", *HEAD, *(row for _, row in sorted(found))] if found else []
+    for harm, found in rows.items():
+        lines += ["", f"## {SECTIONS[harm]}", "", *HEAD, *(row for _, row in sorted(found))] if found else []
     return "\n".join(lines) + "\n"
 
 
-def _rank(file: CaseFile) -> tuple[int, int]:
+def _rank(file: CaseFile) -> tuple[Harm, int]:
     """Its section, and how far its call lies from those that models make."""
     seen, tensors = file.seen, file.case.tensors.values()
     assert seen and file.known
-    is_empty, scope = any(not tensor.volume for tensor in tensors), file.known.scope
-    section = EMPTY if is_empty else next(title for title, holds in SECTIONS.items() if holds(seen))
+    scope = file.known.scope
     oddities = (
         *(need in scope.needs for need in RARE),
         seen.detail == Severity.PRECISION.value,
@@ -58,7 +54,7 @@ def _rank(file: CaseFile) -> tuple[int, int]:
         not any(tensor.dtype in ("bfloat16", "bfloat8_b") for tensor in tensors),
         scope.values is not None and not any(low <= 8 and high >= -8 and low < high for low, high in scope.values),
     )
-    return list(SECTIONS).index(section), sum(oddities)
+    return seen.symptom.harm(empty=any(not tensor.volume for tensor in tensors)), sum(oddities)
 
 
 def _row(cause: Cause, worst: CaseFile, lasting: dict[str, CaseFile]) -> str:
