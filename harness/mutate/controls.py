@@ -34,6 +34,7 @@ def nearby(case: Case) -> Iterator[Case]:
     """For a fault of these very values or sizes."""
     yield from neighbours.values(case)
     yield from neighbours.edges(case)
+    yield from _one_size_whole(case)
     yield from _smaller(case)
     yield from neighbours.sizes(case)
 
@@ -73,20 +74,33 @@ def _computed(case: Case, fidelity: str | None, fp32: bool | None) -> Case:
 
 
 def _usual_rank(case: Case) -> Iterator[Case]:
-    """Leading axes added or dropped; also with the arguments that may name an axis moved along."""
+    """Leading axes added or dropped; also with the arguments that list or name axes made to fit."""
     most = max((tensor.rank for tensor in case.tensors.values()), default=0)
     dropped = max(most - 4, 0)
 
     def usual(tensor: Tensor) -> Tensor:
         return tensor.but(shape=(1, 1, *tensor.shape)[-max(2, min(tensor.rank, 4)) :])
 
+    def cut(value: object) -> object:
+        return value[dropped:] if isinstance(value, tuple) and [type(n) for n in value] == [int] * most else value
+
     yield (other := case.with_tensors({name: usual(tensor) for name, tensor in case.tensors.items()}))
+    last = other.calls[-1]
+    kwargs = {key: cut(value) for key, value in last.kwargs.items()}
+    yield other.with_call(len(other.calls) - 1, args=tuple(map(cut, last.args)), kwargs=kwargs)
     axes = {site: n for site, n in edits.integers(other).items() if isinstance(site[0], int) and -most <= n < most}
     yield edits.with_integers(other, {site: max(n - dropped, 0) if n >= 0 else max(n, -4) for site, n in axes.items()})
 
 
 def _in_one_dtype(case: Case, dtype: str) -> Case:
     return case.with_tensors({name: edits.retyped(t, dtype) for name, t in case.tensors.items() if t.dtype in FLOATS})
+
+
+def _one_size_whole(case: Case) -> Iterator[Case]:
+    """Each ragged size in turn made whole tiles, wherever that number stands; the largest first."""
+    found = edits.integers(case)
+    for size in sorted({size for t in case.tensors.values() for size in t.shape[-2:] if size % TILE}, reverse=True):
+        yield edits.with_integers(case, {site: size + -size % TILE for site, n in found.items() if n == size})
 
 
 def _smaller(case: Case) -> Iterator[Case]:
