@@ -57,9 +57,10 @@ def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
     case = case.with_tensors({name: fit(tensor) for name, tensor in case.tensors.items()})
     case = functools.reduce(_repaired, range(len(case.calls)), case)
     for index, call in enumerate(case.calls):
-        config = call.kwargs.get("memory_config")
+        given = (call.kwargs.get("memory_config"), *call.args)
+        config = next((value for value in given if isinstance(value, MemoryConfig)), None)
         written = [name for name in call.preallocated if name in case.tensors]
-        if not written and not (isinstance(config, MemoryConfig) and isinstance(config.memory, Sharded)):
+        if not written and not (config and isinstance(config.memory, Sharded)):
             continue
         kwargs = {key: value for key, value in call.kwargs.items() if key not in OUTPUT_KEYS}
         bare = Case(case.tensors, case.with_call(index, kwargs=kwargs).calls[: index + 1])
@@ -68,9 +69,10 @@ def refitted(case: Case, grid: Grid, *, same_cores: bool = False) -> Case:
         result = plan(bare)[index].results[0]
         for name in written:
             case = case.with_tensors({name: fit(case.tensors[name].but(shape=result.shape, layout=result.layout))})
-        if isinstance(config, MemoryConfig):
-            memory = fit(result.but(memory=config.memory)).memory
-            case = case.with_call(index, kwargs=call.kwargs | {"memory_config": MemoryConfig(memory)})
+        if config:
+            fitted = MemoryConfig(fit(result.but(memory=config.memory)).memory)
+            call = call.mapped(lambda leaf: fitted if leaf == config else leaf)  # noqa: B023
+            case = case.with_call(index, args=call.args, kwargs=call.kwargs)
     return case
 
 
