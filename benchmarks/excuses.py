@@ -4,6 +4,7 @@ python benchmarks/excuses.py triggers [--cases N]: the drawn valid cases on whic
 python benchmarks/excuses.py doubled [--sample N]: whether an op's default search is red with all its results doubled.
 """
 
+import functools
 import itertools
 import math
 import random
@@ -31,7 +32,14 @@ from ttconform.search.loop import Search
 from ttconform.search.strategy import cases_of
 from ttconform.strategies.streams import stream
 
+NARROW = "only its own call is wrong"
 Meanwhile = Callable[[], bool] | None
+
+
+def is_alike(case: Case, other: Case) -> bool:
+    """The same but for values."""
+    paddings = {repr([tensor.padding for tensor in each.tensors.values()]) for each in (case, other)}
+    return other.structure == case.structure and len(paddings) == 1
 
 
 def gross(case: Case) -> Judgement:
@@ -59,28 +67,29 @@ class Played(Devices):
 
 
 def triggers(known: KnownFaults, ops: list[str], count: int, seed: int) -> None:
-    """The case alone is wrong, which is the worst that can be; or its op is, as with a broken kernel."""
+    """The op is wrong, as with a broken kernel; or that one call is, on any values, which is the worst that can be."""
     devices, counts, files = Played(known), Counter[str](), Counter[str]()
     for op in (op for op in ops if op in devices.facts.docs):
         drawn = stream(cases_of(declared()[op], devices.facts), f"{seed} {op}")
         valid = (case for case in drawn if plan(case)[-1].has_elements and case.calls[-1].op == op)
         for case in itertools.islice(valid, count):
             counts["valid cases"] += 1
-            for name, is_wrong in (("its op is wrong", lambda _: True), ("it alone is wrong", case.__eq__)):
+            for name, is_wrong in (("its op is wrong", lambda _: True), (NARROW, functools.partial(is_alike, case))):
                 devices.is_wrong, probe = is_wrong, Probe(devices)
                 excuse = known.excuse(probe, case, gross(case))
                 if excuse.file and excuse.is_whole and reaches_values(probe, case):
                     is_untested = excuse.trigger and excuse.trigger.everywhere
                     counts[f"excused if {name}" + ", in an op that is listed as untested" * bool(is_untested)] += 1
-                    files[excuse.file.path.stem] += name == "it alone is wrong"
+                    files[excuse.file.path.stem] += name == NARROW
     print(*(f"{n:6} {n / counts['valid cases']:7.2%}  {name}" for name, n in sorted(counts.items())), sep="\n")
-    print("The widest:", ", ".join(f"{name} {n}" for name, n in files.most_common(25)))
+    print("The widest:", ", ".join(f"{name} {n}" for name, n in files.most_common(40)))
 
 
 class Doubling(Devices):
     op = ""
 
-    def outcome(self, case: Case, where: Where, placed: Results, meanwhile: Meanwhile = None) -> Outcome:
+    def outcome(self, case: Case, where: Where, placed: Results, meanwhile: NARROW = "only its own call is wrong"
+Meanwhile = None) -> Outcome:
         outcome = super().outcome(case, where, placed, meanwhile)
         for call, step in zip(case.calls, outcome.steps, strict=False):
             for result in step.results * (call.op == self.op):

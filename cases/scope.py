@@ -18,6 +18,8 @@ from ttconform.cases.verdicts import Severity, Symptom
 AXES = ("dtype", "layout", "memory", "edge", "rank")
 USUAL_RANK = "2-4"
 OF_CONFIGS = ("16-bit accumulation", "LoFi")
+# These narrow a trigger. No experiment looks for them, so a new finding does not start with them.
+FINE = ("a ragged row", "rank 6 or more", "a mask of several rows")
 EXTRAS = (
     "dirty padding",
     "hard values",
@@ -29,6 +31,7 @@ EXTRAS = (
     "mixed dtypes",
     "weights in several rows",
     *OF_CONFIGS,
+    *FINE,
 )  # and keywords
 WEIGHTS = ("weight", "bias")
 GROSS = 1 / 32  # the share of torch's value from which an error is more than a loss of precision
@@ -86,7 +89,7 @@ class Scope(Data, frozen=True):
 
     @classmethod
     def around(cls, traits: Traits) -> "Scope":
-        return cls((), (), (), (), (), tuple(sorted(traits.extras))).including(traits)
+        return cls((), (), (), (), (), tuple(sorted(traits.extras.difference(FINE)))).including(traits)
 
     def holds(self, traits: Traits) -> bool:
         return traits.extras.issuperset(self.needs) and all(self._takes(axis, traits) for axis in AXES)
@@ -133,12 +136,16 @@ def _structure(call: BoundCall) -> dict[str, bool]:
     shards = [memory for memory in call.memories if isinstance(memory, Sharded)]
     sharded = [(tensor.plane, tensor.memory.shard) for tensor in call.tensors if isinstance(tensor.memory, Sharded)]
     weights = [tensor for key in WEIGHTS if isinstance(tensor := call.kwargs.get(key), Tensor)]
+    mask = call.kwargs.get("attention_mask")
     return {
         "dram shards": any(memory.buffer == "dram" for memory in shards),
         "column-major shards": any(memory.orientation == "col_major" for memory in shards),
         "a part-filled shard": any(size % max(side, 1) for pair in sharded for size, side in zip(*pair, strict=True)),
         "mixed dtypes": len({tensor.dtype for tensor in call.tensors if tensor.dtype in FLOATS}) > 1,
-        "weights in several rows": any(t.layout == "tile" and t.rank > 1 and t.shape[-2] > 1 for t in weights),
+        "weights in several rows": any(t.layout == "tile" and math.prod(t.shape[:-1]) > 1 for t in weights),
+        "a ragged row": any((1, *tensor.shape)[-1] % TILE for tensor in call.tensors),
+        "rank 6 or more": any(tensor.rank > 5 for tensor in call.tensors),
+        "a mask of several rows": isinstance(mask, Tensor) and (1, 1, *mask.shape)[-2] > 1,
     }
 
 

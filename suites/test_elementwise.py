@@ -26,7 +26,7 @@ test_div = binary(
     general.divided,
     within=ulps(1, float32=2),
     zero=False,
-    dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS else "float32",
+    dtype=lambda call: call.x.dtype if call.x.dtype in FLOATS or call.kwargs.get("rounding_mode") else "float32",
     limits=[
         Limit("only accepts `None` or `ttnn.float32`", lambda c: c.x.dtype == "int32" and c.dtypes - {"float32"}),
     ],

@@ -1,6 +1,7 @@
 """Softmax and the norms."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -83,11 +84,12 @@ def by_shards(shards: Sharded) -> Config:
 
 
 def fits_its_shards(call: BoundCall) -> bool:
-    """it needs a scale, a mask of [1, 1, H, W], shards of whole rows, and the program config of those shards"""
+    """it needs a scale, a mask of [1, 1, H, W], shards of whole rows on every core, and the program config of those"""
     x, config = call.x, call.kwargs.get("program_config")
     if not isinstance(x.memory, Sharded) or len(call.args) != 3 or config != by_shards(x.memory):
         return False
-    return x.memory.shard[1] == x.plane[1] and call.inputs[-1].shape == (1, 1, *x.shape[-2:])
+    is_full = (math.prod(x.memory.grid) - 1) * x.memory.shard[0] < x.plane[0]
+    return is_full and x.memory.shard[1] == x.plane[1] and call.inputs[-1].shape == (1, 1, *x.shape[-2:])
 
 
 def fitted_to_its_shards(call: BoundCall) -> Any:

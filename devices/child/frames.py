@@ -31,10 +31,11 @@ def print_on_crash() -> object:
 
 
 def innermost(log: str) -> str:
-    """The function's name, less its namespaces and parameters."""
+    """The function's name, less its namespaces, types and parameters."""
     if not (found := NAMED.search(log)):
         return ""
     demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
     demangle.restype = ctypes.c_char_p
     name = (demangle(found[1].encode(), None, None, None) or b"").decode()
-    return re.sub(r"\b[a-z_][a-z_0-9]*::", "", name.replace("(anonymous namespace)::", "").partition("(")[0])[:160]
+    name = re.split(r"[(<]", name.replace("(anonymous namespace)::", ""))[0].rpartition(" ")[2]
+    return re.sub(r"\b[a-z_][a-z_0-9]*::", "", name)

@@ -11,7 +11,7 @@ from ttconform.mutate import controls, neighbours, ranges
 from ttconform.ops.plan import traits
 from ttconform.shrink.trials import Trials
 
-TRIES = 4  # controls that the device runs before the experiment is given up
+TRIES = 8  # controls that the device runs before the experiment is given up
 
 
 class Fault(NamedTuple):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ttconform.cases import FLOATS, TILE, Case, Compute, Memory, MemoryConfig, Sharded, Tensor
 from ttconform.cases.arguments import leaves
+from ttconform.cases.dtypes import tiles
 from ttconform.cases.scope import WEIGHTS
 from ttconform.mutate import edits, neighbours
 from ttconform.ops.plan import plan
@@ -15,13 +16,14 @@ def simpler(case: Case) -> Iterator[Case]:
     """Those come first that leave the kernels most alike, since a broken kernel has to fail them too."""
     yield case.with_tensors({name: tensor.but(padding=0) for name, tensor in case.tensors.items()})
     yield alone(case)
-    yield _one_row_of_weights(case)
+    yield from _one_row_of_weights(case)
     yield _row_major_shards(case)
     for fidelity, fp32 in (("HiFi4", None), (None, True)):
         yield _computed(case, fidelity, fp32)
     yield from neighbours.memories(case, ["dram", "l1"])
     yield from _usual_rank(case)
     yield from neighbours.values(case)
+    yield _whole_rows(case)
     yield from neighbours.edges(case)
     yield from (_in_one_dtype(case, dtype) for dtype in FLOATS[:2])
     yield from neighbours.dtypes(case, [*FLOATS[:2], "int32", "uint32"])
@@ -45,9 +47,16 @@ def alone(case: Case) -> Case:
     return case if len(case.calls) == 1 else Case.of(step.op.name, *step.call.args, **step.call.kwargs)
 
 
-def _one_row_of_weights(case: Case) -> Case:
-    weights = {name: t for name in case.calls[-1].named(WEIGHTS) if (t := case.tensors.get(name)) and t.rank > 1}
-    return case.with_tensors({name: t.but(shape=(*t.shape[:-2], 1, t.shape[-1])) for name, t in weights.items()})
+def _one_row_of_weights(case: Case) -> Iterator[Case]:
+    names = case.calls[-1].named((*WEIGHTS, "attention_mask"))
+    weights = {name: t for name in names if (t := case.tensors.get(name)) and t.rank > 1}
+    yield case.with_tensors({name: t.but(shape=(*t.shape[:-2], 1, t.shape[-1])) for name, t in weights.items()})
+    yield case.with_tensors({name: t.but(shape=(1,) * (t.rank - 1) + t.shape[-1:]) for name, t in weights.items()})
+
+
+def _whole_rows(case: Case) -> Case:
+    shapes = {name: (*t.shape[:-1], tiles(t.shape[-1]) * TILE) for name, t in case.tensors.items() if t.rank}
+    return case.with_tensors({name: case.tensors[name].but(shape=shape) for name, shape in shapes.items()})
 
 
 def _row_major_shards(case: Case) -> Case:
@@ -107,5 +116,5 @@ def _smaller(case: Case) -> Iterator[Case]:
     """The sizes over a limit cut down to it, wherever those numbers stand."""
     found = edits.integers(case)
     sizes = set(leaves([tensor.shape for tensor in case.tensors.values()]))
-    for most in (2 * TILE, TILE, 2):
+    for most in (2 * TILE, TILE, 2, 1):
         yield edits.with_integers(case, {site: most for site, n in found.items() if n > most and n in sizes})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ttconform.cases import FORMATS, TILE, Case, Sharded, Tensor
 from ttconform.cases.outcome import OVERHANG
-from ttconform.cases.scope import AXES, OF_CONFIGS
+from ttconform.cases.scope import AXES, FINE, OF_CONFIGS
 from ttconform.cases.sharding import shard_counts
 from ttconform.ops.declaration import PLACEMENT
 from ttconform.ops.plan import plan, traits
@@ -34,7 +34,7 @@ def features(case: Case, route: tuple[str, ...]) -> list[str]:
         f"{layout} {memory} row {min(row, 64).bit_length()} {row % 16 == 0}",
         f"after {before} {layout} {memory}",
         f"given {[type(leaf).__name__ for leaf in call.args]} {[t.shape == call.x.shape for t in call.inputs]} {dtype}",
-        *(f"{extra} {layout}" for extra in sorted(own.extras - {"dirty padding", "hard values", *OF_CONFIGS})),
+        *(f"{extra} {layout}" for extra in sorted(own.extras - {"dirty padding", "hard values", *OF_CONFIGS, *FINE})),
     ]
     if before:
         alone += [f"after {before}"] * 2 + [f"an overhang before {route[-2:-1]}"] * 40 * (OVERHANG in route)
