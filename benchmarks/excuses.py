@@ -88,8 +88,7 @@ def triggers(known: KnownFaults, ops: list[str], count: int, seed: int) -> None:
 class Doubling(Devices):
     op = ""
 
-    def outcome(self, case: Case, where: Where, placed: Results, meanwhile: NARROW = "only its own call is wrong"
-Meanwhile = None) -> Outcome:
+    def outcome(self, case: Case, where: Where, placed: Results, meanwhile: Meanwhile = None) -> Outcome:
         outcome = super().outcome(case, where, placed, meanwhile)
         for call, step in zip(case.calls, outcome.steps, strict=False):
             for result in step.results * (call.op == self.op):
