@@ -28,7 +28,7 @@ def test_the_wheel_has_one_name_with_its_data_and_licence(site):
     assert {path.name for path in site.glob("*/regressions/*/*.toml")} == {
         path.name for path in SHIPPED.rglob("*.toml")
     }
-    assert all(list(site.rglob(name)) for name in ("py.typed", "page.html.j2", "LICENSE"))
+    assert all(list(site.rglob(name)) for name in ("py.typed", "page.html.j2", "signatures.toml", "LICENSE"))
 
 
 def test_it_runs_from_an_empty_folder_among_spaces_and_leaves_only_its_output(site, ttconform):

@@ -25,7 +25,7 @@ def test_a_refusal_says_what_it_needs_and_quotes_the_documentation(dry):
     x = Tensor((33, 1), "bfloat16")
     case = Case.of("rms_norm", x, weight=x)
     scope, said = explained(dry, case)
-    assert said["needs"] == "weight, sizes like these"
+    assert said["needs"] == "weight, weights in several rows, sizes like these"
     assert "shape" not in said["any"]
     assert "values" in said["any"]
     assert said["nearest that runs"] == "x = bfloat16 [32, 1] tile dram; y = bfloat16 [32, 1] tile dram"
@@ -39,7 +39,8 @@ def test_the_scope_leaves_out_what_passes(dry):
     scope, said = explained(dry, Case.of("reshape_on_device", x, 1, 2, 1, 32))
     assert said["needs"].startswith("tile layout")
     assert (scope.layout, scope.dtype) == (("tile",), None)
-    assert "empty" not in scope.edge
+    # The place of the error names its cause, so the axes along which nothing passed are free.
+    assert (scope.edge, scope.rank) == (None, None)
 
 
 def test_a_fault_in_values_names_a_case_that_passes(sim):
