@@ -103,7 +103,8 @@ class KnownFaults:
         """Those whose trigger holds, and whose own case still fails in a way that they record."""
         case, judgement = fault
         named = self._naming(judgement.symptom)
-        placed = self._by_symptom.get(replace(judgement.symptom, op=PLACED), []) if judgement.place else []
+        errors = _as_known(judgement.symptom) if judgement.place else ()
+        placed = [entry for error in errors for entry in self._by_symptom.get(error, ())]
         for file, scope in dict.fromkeys([*named, *placed]):
             if not file.excuses_on(probe.stack):
                 continue
@@ -139,8 +140,14 @@ class KnownFaults:
         return None
 
 
+def _as_known(symptom: Symptom) -> tuple[Symptom, ...]:
+    """What stops a valid call may stop an invalid one, but a fault of invalid calls says nothing of valid ones."""
+    own = replace(symptom, op=PLACED)
+    return (own, replace(own, check=Check.CALL)) if own.check is Check.INVALID_CALL else (own,)
+
+
 def _agree(witness: Judgement, other: Judgement, *, is_named: bool) -> bool:
     """An error is known by where it is raised. The witness tells where that is in this release."""
-    if replace(witness.symptom, op="") != replace(other.symptom, op="") or not (witness.place and other.place):
+    if replace(witness.symptom, op=PLACED) not in _as_known(other.symptom) or not (witness.place and other.place):
         return is_named
     return witness.place == other.place or (is_named and other.symptom.detail == MEMORY_FAULT)

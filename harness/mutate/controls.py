@@ -33,8 +33,9 @@ def simpler(case: Case) -> Iterator[Case]:
 
 
 def nearby(case: Case) -> Iterator[Case]:
-    """For a fault of these very values or sizes."""
+    """For a fault of these very values, scalars or sizes."""
     yield from neighbours.values(case)
+    yield from neighbours.values(_plain_scalars(case))
     yield from neighbours.edges(case)
     yield from _one_size_whole(case)
     yield from _smaller(case)
@@ -45,6 +46,13 @@ def alone(case: Case) -> Case:
     """The last call, on new tensors in place of earlier results."""
     step = plan(case)[-1]
     return case if len(case.calls) == 1 else Case.of(step.op.name, *step.call.args, **step.call.kwargs)
+
+
+def _plain_scalars(case: Case) -> Case:
+    def plain(leaf: object) -> object:
+        return min(max(leaf, -2.0), 2.0) if isinstance(leaf, float) else leaf
+
+    return Case(case.tensors, tuple(call.mapped(plain) for call in case.calls))
 
 
 def _one_row_of_weights(case: Case) -> Iterator[Case]:

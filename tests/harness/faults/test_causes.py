@@ -34,6 +34,12 @@ def test_a_crash_is_known_by_its_innermost_frame(tmp_path, dry):
     assert not excuses(tmp_path, dry, PERMUTE, Case.of("add", EMPTY, EMPTY))
 
 
+def test_a_crash_of_valid_calls_covers_an_invalid_one_but_not_the_reverse(tmp_path, dry):
+    valid, invalid = (Case.of("permute", EMPTY.but(shape=(0, 1, 2)), order) for order in ((2, 1, 0), (2, 0, 0)))
+    assert excuses(tmp_path, dry, valid, invalid)
+    assert not excuses(tmp_path, dry, invalid, valid)
+
+
 def test_a_cause_is_named_proposed_listed_and_reported(ttconform):
     (folder := ttconform.folder / "regressions").mkdir()
     first, second = folder / "first.toml", folder / "second.toml"

@@ -92,6 +92,18 @@ def test_a_trigger_that_cannot_be_left_needs_a_pass_nearby(tmp_path):
     assert not excuse(files, device(lambda _: True), X).is_whole
 
 
+@pytest.mark.parametrize(("least", "excused"), [(88.0, True), (0.0, False)])
+def test_a_fault_of_a_large_scalar_needs_a_pass_with_a_small_one(tmp_path, least, excused):
+    files, case = known(tmp_path, (X, Scope()), ops=("add",)), Case.of("add", X, 96.0)
+
+    def fault(case, *_):
+        call = case.calls[-1]
+        return wrong(call.op) if call.op == "neg" or call.args[1] > least else None
+
+    probe = scripted(fault)
+    assert files.excuse(probe, case, probe(case, Where.DEVICE)).is_whole is excused
+
+
 def test_an_op_that_is_wrong_everywhere_is_untested_while_its_witness_fails(tmp_path):
     files, probe = known(tmp_path, (X, Scope(everywhere=True))), device(lambda _: True)
     assert excuse(files, probe, X).is_whole and files.untested(probe, "neg")
