@@ -28,6 +28,7 @@ def simpler(case: Case) -> Iterator[Case]:
     yield from (_in_one_dtype(case, dtype) for dtype in FLOATS[:2])
     yield from neighbours.dtypes(case, [*FLOATS[:2], "int32", "uint32"])
     yield from neighbours.layouts(case)
+    yield from neighbours.layouts(_in_one_dtype(case, "bfloat16"))  # a block float has tiles alone
     yield from _smaller(case)
     yield from neighbours.extras(case)
 

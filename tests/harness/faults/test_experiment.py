@@ -31,6 +31,7 @@ TRIGGERS = {
     "shards": (SHARDED, Scope(memory=("height",)), lambda x: isinstance(x.memory, Sharded)),
     "dtype": (X.but(dtype="bfloat8_b"), Scope(dtype=("bfloat8_b",)), lambda x: x.dtype == "bfloat8_b"),
     "layout": (X.but(layout="row_major"), Scope(layout=("row_major",)), lambda x: x.layout == "row_major"),
+    "tiles": (X.but(dtype="bfloat8_b"), Scope(layout=("tile",)), lambda x: x.layout == "tile"),
     "edge": (X, Scope(edge=("ragged",)), lambda x: any(size % 32 for size in x.shape[-2:])),
 }
 
