@@ -31,6 +31,8 @@ def simpler(case: Case) -> Iterator[Case]:
     yield from neighbours.layouts(_in_one_dtype(case, "bfloat16"))  # a block float has tiles alone
     yield from _smaller(case)
     yield from neighbours.extras(case)
+    if len(case.calls) > 1:  # what an earlier call returns cannot be changed in place
+        yield from simpler(alone(case))
 
 
 def nearby(case: Case) -> Iterator[Case]:
@@ -41,6 +43,8 @@ def nearby(case: Case) -> Iterator[Case]:
     yield from _one_size_whole(case)
     yield from _smaller(case)
     yield from neighbours.sizes(case)
+    if len(case.calls) > 1:
+        yield from nearby(alone(case))
 
 
 def alone(case: Case) -> Case:

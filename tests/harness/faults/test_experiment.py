@@ -3,9 +3,11 @@
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 from scripted import scripted
 
 from ttconform.cases import (
+    Call,
     Case,
     CaseFile,
     Check,
@@ -19,9 +21,11 @@ from ttconform.cases import (
     Verdict,
     Where,
 )
+from ttconform.cases.arguments import Reference
 from ttconform.cases.files import reading, writing
 from ttconform.faults.known import KnownFaults
 from ttconform.faults.triage import Triage
+from ttconform.ops.plan import traits
 from ttconform.search.avoidance import KEPT, LEAD, Avoidance
 
 X = Tensor((33, 40), "bfloat16")
@@ -65,6 +69,18 @@ def test_a_trigger_excuses_its_own_fault_and_not_a_broken_kernel(tmp_path, x, sc
     assert excuse(files, device(is_wrong), x).is_whole
     broken = excuse(files, device(lambda _: True), x)
     assert not broken.file and [is_wrong(fault.case.tensors["x"]) for fault in broken.left] == [False]
+
+
+def test_a_trigger_in_an_earlier_result_is_taken_away_from_the_last_call_alone(tmp_path):
+    files, probe = known(tmp_path, TRIGGERS["edge"][:2]), scripted(is_ragged)
+    cut = Call("slice", (Reference("x"), (0, 0), (8, 4)), result="r0")
+    case = Case({"x": X}, (cut, Call("neg", (Reference("r0"),))))
+    assert files.excuse(probe, case, probe(case, Where.DEVICE)).is_whole
+
+
+def is_ragged(case, *_):
+    last = len(case.calls) - 1
+    return replace(wrong(), call=last) if "ragged" in traits(case, last).edge else None
 
 
 def test_the_simpler_case_is_the_finding(tmp_path):
