@@ -12,8 +12,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import common
+import numpy as np
 
 from ttconform.cases import Case, Check, Judgement, Outcome, Severity, Symptom, Verdict, Where
 from ttconform.config.profiles import CASES
@@ -85,6 +87,11 @@ def triggers(known: KnownFaults, ops: list[str], count: int, seed: int) -> None:
     print("The widest:", ", ".join(f"{name} {n}" for name, n in files.most_common(40)))
 
 
+def twice(values: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return None if values is None else np.asarray(values * 2)
+
+
 class Doubling(Devices):
     op = ""
 
@@ -92,9 +99,9 @@ class Doubling(Devices):
         outcome = super().outcome(case, where, placed, meanwhile)
         for call, step in zip(case.calls, outcome.steps, strict=False):
             for result in step.results * (call.op == self.op):
-                result.values = None if result.values is None else result.values * 2
+                result.values = twice(result.values)
             if call.op == self.op and declared()[self.op].writes.updates:
-                step.changed = {name: None if held is None else held * 2 for name, held in step.changed.items()}
+                step.changed = {name: twice(held) for name, held in step.changed.items()}
         return outcome
 
 
