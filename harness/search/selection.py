@@ -74,7 +74,7 @@ class Selector:
                 continue
             for case in itertools.islice(self.drawn, math.ceil(self._look * self.effort)):
                 if expired():
-                    return
+                    break  # the best so far still runs, or a short share of the time would go on screening alone
                 if fault := self._screen(case):
                     yield case, fault
             if pool := self._pools[turn] or self._pools["plain"]:

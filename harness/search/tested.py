@@ -10,7 +10,7 @@ from ttconform.cases.verdicts import FAULTS
 from ttconform.reports.text import wording
 
 NO_TIME = "the time budget ran out before this op"
-NO_CASE = "it ran no case: its share of the time ran out, or this ttnn lacks the dtypes of all that it drew"
+NO_CASE = "it ran no case: this ttnn lacks the dtypes of all that it drew"
 FAIR = 16  # cases that an op gets, if fewer were asked for and none of them has tested it
 
 
