@@ -85,6 +85,11 @@ def test_a_named_op_that_the_budget_does_not_reach_exits_3(ttconform, naming):
     assert re.search(r"(?m)^not tested: .*\bsin\b", done.stdout)
 
 
+def test_an_op_whose_share_of_a_budget_ends_on_the_screen_still_runs_a_case(ttconform, sim):
+    ttconform("run", "--tt-device=sim", "--tt-op=permute", "--tt-budget=0.1", "--tt-known=off")
+    assert sum(ttconform.summary()["cases"].values()) == 1
+
+
 @pytest.mark.release
 def test_a_kernel_that_does_not_compile_is_never_green(ttconform, sim):
     """With the matched compiler that is a fault, and with one that stands in an error."""
