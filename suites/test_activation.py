@@ -11,6 +11,7 @@ import ttconform
 from ttconform import Limit, declare, op
 from ttconform.cases import FLOATS
 from ttconform.oracles import selected, stepwise, ulps
+from ttconform.oracles.bounds.elementwise import two_terms
 from ttconform.oracles.references import formulas
 from ttconform.strategies import broadcast_shapes, chance, pick, scalars, shapes, tensors
 from ttconform.vocabulary import ANY, ELEMENTWISE, EXACT_FLOATS, PLACED, SLOPES, conditioned, faithful, rounded, whole
@@ -93,7 +94,7 @@ test_clamped_silu_glu = split_gate("clamped_silu_glu", formulas.clamped_silu_glu
 
 @op(
     lambda x, alpha, beta: x + torch.sin(alpha * x) ** 2 / beta,
-    within=stepwise(2),
+    within=two_terms(stepwise(2), lambda x, *_: x),
     options=ELEMENTWISE,
     limits=[
         Limit("must all be TILE layout", lambda c: {t.dtype for t in c.inputs} - set(EXACT_FLOATS) or c.x.rank < 2),

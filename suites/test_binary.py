@@ -13,7 +13,7 @@ from ttconform import Limit, Op, Rules, op
 from ttconform.cases import FLOATS, BoundCall, Tensor, Values
 from ttconform.limits import BINARY, takes
 from ttconform.oracles import Model, Problem, stepwise, ulps
-from ttconform.oracles.bounds.elementwise import CANCELLED, term_added
+from ttconform.oracles.bounds.elementwise import CANCELLED, term_added, two_terms
 from ttconform.oracles.bounds.formats import ulp
 from ttconform.oracles.references import formulas, general
 from ttconform.oracles.references.formulas import of_tensors
@@ -101,9 +101,10 @@ test_xlogy = floats("xlogy", torch.xlogy, within=faithful, scalar=(2.0, 0.5, 7.0
 fused = functools.partial(binary, among=EXACT_FLOATS)
 test_ldexp = fused("ldexp", lambda a, b: a * 2.0 ** torch.as_tensor(b).double(), within=stepwise(2), second=EXPONENTS)
 test_ldexp_ = in_place(test_ldexp)
-test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=stepwise(2))
+above_larger = two_terms(stepwise(2), of_tensors(torch.maximum))
+test_logaddexp = fused("logaddexp", of_tensors(torch.logaddexp), within=above_larger)
 test_logaddexp_ = in_place(test_logaddexp)
-test_logaddexp2 = fused("logaddexp2", of_tensors(torch.logaddexp2), within=stepwise(2))
+test_logaddexp2 = fused("logaddexp2", of_tensors(torch.logaddexp2), within=above_larger)
 test_logaddexp2_ = in_place(test_logaddexp2)
 # The reference cancels in the tail, where the sum lies from -6 to -9 whatever the first input is.
 tailed = Model(lambda problem: stepwise(2).slack(problem) + CANCELLED)

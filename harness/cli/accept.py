@@ -55,7 +55,7 @@ def main(given: argparse.Namespace) -> int:
         if changed.known.scope.everywhere and not fixed_in:
             print(f"  No case near it passed, so {changed.seen.op} will be listed as not tested.")
         for cause in itertools.islice(fitting(changed.seen, known), 0 if record.known or given.cause else PROPOSED):
-            print(wording.plain(f"  It may be a known cause; if so, add --cause {cause.name}. {cause.title}").rstrip())
+            print(" ", wording.plain(f"It may be a known cause; if so, add --cause {cause.name}. {cause.title}"))
     return code
 
 

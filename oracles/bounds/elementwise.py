@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -91,6 +92,15 @@ def term_added(model: Model) -> Model:
             swing = problem.on(lambda t: x * 0 if t is x else block_step(y, dtype) if t is y else t)  # noqa: B023
             error = error + 2 * swing.abs() + 3 * block_step(problem.expected - x, dtype)
         return error
+
+    return Model(slack, model.patterns)
+
+
+def two_terms(model: Model, first: Callable[..., torch.Tensor]) -> Model:
+    """For an op that is by definition `first` of its inputs plus a function, so that the two cancel at a root."""
+
+    def slack(problem: Problem) -> torch.Tensor:
+        return model.slack(problem) + 4 * ulp(problem.expected - first(*problem.args), 24)
 
     return Model(slack, model.patterns)
 

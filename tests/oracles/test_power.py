@@ -162,3 +162,20 @@ def test_replay_says_why_a_result_is_unchecked_and_a_search_follows_it_up(ttconf
     )
     assert ttconform("run", "--tt-device=sim", "test_own.py", "--tt-known=off").returncode == 0
     assert ttconform.summary()["weak"] == 1 and ttconform.summary()["cases"]["pass"] >= 3
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "got"),
+    [
+        ("snake_beta", (-1.4605226516723633, 3.1650333404541016, 0.682953953742981), -0.00806759298),
+        ("logaddexp2", (-1.0, -1.0), 2.0**-22),
+    ],
+)
+def test_a_sum_that_cancels_may_lose_the_last_bits_of_its_terms_and_no_more(op, inputs, got):
+    shapes = ((1, 1), (1,), (1,))
+    case = Case.of(op, *(Tensor(shape, "float32", values=(x,)) for shape, x in zip(shapes, inputs, strict=False)))
+
+    def verdict(value):
+        return judged(case, lambda values: values.fill(value)).verdict
+
+    assert not verdict(got).is_fault and verdict(got + 2.0**-19) is Verdict.WRONG
