@@ -87,21 +87,23 @@ def triggers(known: KnownFaults, ops: list[str], count: int, seed: int) -> None:
     print("The widest:", ", ".join(f"{name} {n}" for name, n in files.most_common(40)))
 
 
-def twice(values: Any) -> Any:
-    with np.errstate(over="ignore"):
-        return None if values is None else np.asarray(values * 2)
-
-
 class Doubling(Devices):
-    op = ""
+    op, has_changed = "", False
+
+    def twice(self, values: Any) -> Any:
+        if values is None:
+            return None
+        self.has_changed |= bool(values.any())
+        with np.errstate(over="ignore"):
+            return np.asarray(values * 2)
 
     def outcome(self, case: Case, where: Where, placed: Results, meanwhile: Meanwhile = None) -> Outcome:
         outcome = super().outcome(case, where, placed, meanwhile)
         for call, step in zip(case.calls, outcome.steps, strict=False):
             for result in step.results * (call.op == self.op):
-                result.values = twice(result.values)
+                result.values = self.twice(result.values)
             if call.op == self.op and declared()[self.op].writes.updates:
-                step.changed = {name: twice(held) for name, held in step.changed.items()}
+                step.changed = {name: self.twice(held) for name, held in step.changed.items()}
         return outcome
 
 
@@ -115,15 +117,22 @@ class Unshrinking(Triage):
             raise Red
 
 
+def ending(search: Search, known: KnownFaults) -> str:
+    if any(new.judgement.symptom.check is Check.VALUES for new in search.triage.new):
+        return "red"
+    is_tested = tested.sound(search.tally, dry=False) and not known.untested(search.probe, search.op.name)
+    return "GREEN" if is_tested else "untested"
+
+
 def doubled(known: KnownFaults, ops: list[str], seed: int) -> None:
     devices, ends = Doubling(choose("sim", "blackhole")), Counter[str]()
     for devices.op in (op for op in ops if op in devices.facts.docs):
-        op, probe, end = declared()[devices.op], Probe(devices), "GREEN"
+        op, probe, devices.has_changed = declared()[devices.op], Probe(devices), False
         with tempfile.TemporaryDirectory() as out:
             search = Search(op, probe, Unshrinking(probe, known, Path(out), Path(out)), seed, Counter())
             try:
-                search.run(math.ceil(CASES["quick"][1] * op.search.effort), lambda: False)
-                end = "untested" if known.untested(probe, op.name) or not tested.sound(search.tally, dry=False) else end
+                search.run_until_tested(math.ceil(CASES["quick"][1] * op.search.effort), lambda: False)
+                end = ending(search, known) if devices.has_changed else "has no result but zeros"
             except Red:
                 end = "red"
         ends[end] += 1

@@ -123,14 +123,8 @@ class OpItem(Item):
         with memory as covered, runner.progress(name) as progress:
             given = starts.cases(name, probe, settings)
             search: Search = Search(self.op, probe, triage, settings.seed, covered, given)
-
-            def is_settled() -> bool:
-                return tested.is_settled(search.tally, dry=probe.is_dry) or bool(triage.new)
-
             try:
-                search.run(settings.count(probe.stack.device, self.op.search.effort), expired, progress)
-                if (more := tested.FAIR - sum(search.tally.cases.values())) > 0 and not (is_settled() or expired()):
-                    search.run(more, lambda: is_settled() or expired(), progress)
+                search.run_until_tested(settings.count(probe.stack.device, self.op.search.effort), expired, progress)
             finally:
                 with runner.interrupts.deferred():
                     self.hand_in(tally := search.finish(), probe)

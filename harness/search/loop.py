@@ -12,6 +12,7 @@ from ttconform.mutate.sweeps import sweeps
 from ttconform.ops.declaration import Exploration, Op
 from ttconform.ops.plan import plan
 from ttconform.promises.exclusions import support_cell
+from ttconform.search import tested
 from ttconform.search.avoidance import Avoidance
 from ttconform.search.coverage import stored
 from ttconform.search.selection import Selector
@@ -63,6 +64,18 @@ class Search:
             progress(self.tally)
             if expired():
                 break
+
+    def run_until_tested(
+        self, count: int | None, expired: Callable[[], bool], progress: Callable[[Tally], None] = lambda _: None
+    ) -> None:
+        """As `run`, with a few cases more if none of those has tested the op."""
+
+        def is_over() -> bool:
+            return tested.is_settled(self.tally, dry=self.probe.is_dry) or bool(self.triage.new) or expired()
+
+        self.run(count, expired, progress)
+        if (more := tested.FAIR - sum(self.tally.cases.values())) > 0 and not is_over():
+            self.run(more, is_over, progress)
 
     def finish(self) -> Tally:
         """Also after an interruption."""
