@@ -8,7 +8,7 @@ import torch
 from hypothesis.strategies import DrawFn
 
 from ttconform import Op, declare
-from ttconform.cases import Complex, MemoryConfig
+from ttconform.cases import Complex, MemoryConfig, Values
 from ttconform.oracles import Model, selected, stepwise, ulps
 from ttconform.oracles.references.complex import gradient_on_parts, on_parts, paired, polar
 from ttconform.strategies import tensors
@@ -21,6 +21,11 @@ complex_op = functools.partial(declare, family="complex", effort=1 / 8)
 def alike(draw: DrawFn, count: int) -> Any:
     x = draw(tensors(dtypes=EXACT_FLOATS))
     return x, *(draw(tensors(x.shape, like=x)) for _ in range(count - 1))
+
+
+def with_zeros(draw: DrawFn) -> Complex:
+    """Else a test for zero would have the same answer everywhere."""
+    return Complex(*(part.but(values=Values("small", seed)) for seed, part in enumerate(alike(draw, 2))))
 
 
 def forward(name: str, function: Callable[..., Any], within: Model, options: tuple[str, ...] = PLACED) -> Op:
@@ -46,8 +51,8 @@ test_complex_tensor = complex_op("complex_tensor", lambda draw: alike(draw, 2), 
 test_real = forward("real", torch.real, selected, ())
 test_imag = forward("imag", torch.imag, selected, ())
 test_conj = forward("conj", torch.conj, selected, ())
-test_is_real = forward("is_real", torch.isreal, whole)
-test_is_imag = forward("is_imag", lambda z: z.real == 0, whole)
+test_is_real = complex_op("is_real", with_zeros, on_parts(torch.isreal), whole, options=PLACED)
+test_is_imag = complex_op("is_imag", with_zeros, on_parts(lambda z: z.real == 0), whole, options=PLACED)
 test_angle = forward("angle", torch.angle, ulps(2, float32=4))
 test_polar = forward("polar", polar, ulps(2, float32=6))
 

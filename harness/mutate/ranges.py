@@ -14,6 +14,8 @@ from ttconform.ops.plan import arguments, as_given, plan, reference_of
 from ttconform.ops.registry import declared
 from ttconform.oracles.bounds.formats import TINY
 
+LISTED = 1024  # wrong values that run again beside those that are drawn anew
+
 
 def operand(case: Case, call: int) -> str | None:
     """The tensor of floats that the call is a function of, element by element."""
@@ -76,15 +78,16 @@ def outside(case: Case, call: int, ranges: Ranges | None) -> Iterator[Case]:
 
 
 def rest(case: Case, judgement: Judgement, ranges: Ranges) -> list[Case]:
-    """What has to be right if the wrong elements of its last call are to be put down to the ranges."""
-    if found := list(outside(case, judgement.call, ranges)):
+    """What has to be right if the wrong elements of its last call are to be put down to the ranges.
+
+    Values that are drawn anew may miss the very ones that were wrong, so those outside the ranges run again too.
+    """
+    found, values = list(outside(case, judgement.call, ranges)), failing(case, judgement)
+    if values is None or not (kept := tuple(values[~_inside(values, ranges)][: LISTED if found else None].tolist())):
         return found
-    values = failing(case, judgement)
-    if values is None or not (kept := tuple(values[~_inside(values, ranges)].tolist())):
-        return []
     name = operand(single := alone(case), 0)
     assert name
-    return [single.with_tensors({name: single.tensors[name].but(values=kept)})]
+    return list(dict.fromkeys([*found, single.with_tensors({name: single.tensors[name].but(values=kept)})]))
 
 
 def halves(case: Case, judgement: Judgement) -> Iterator[Case]:

@@ -6,7 +6,7 @@ import pytest
 import torch
 from places import shipped
 
-from ttconform.cases import Case, Tensor, Values, Verdict, Where
+from ttconform.cases import Case, Judgement, Misses, Symptom, Tensor, Values, Verdict, Where
 from ttconform.cases.files import reading
 from ttconform.cases.files.words import BadFile
 from ttconform.cases.values import materialise
@@ -85,6 +85,15 @@ def test_what_lies_outside_the_ranges_is_all_kept(values):
     after = torch.cat([materialise(rest.tensors["x"]).double() for rest in ranges.outside(case, 0, excused)])
     assert torch.isin(before[(before > -1) & ((before < 0.5) | (before > 1.1))], after).all()
     assert not ((after <= -1) | (after >= 0.5) & (after <= 1.1)).any()
+
+
+def test_a_wrong_value_at_the_very_end_of_a_range_runs_again():
+    case = Case.of("logical_not", Tensor((256, 256), "bfloat16", values=Values("sweep")))
+    zeros = (materialise(case.tensors["x"]).flatten() == 0).nonzero().flatten().tolist()
+    misses = Misses((256, 256), len(zeros), tuple(zeros))
+    rests = ranges.rest(case, Judgement(Symptom(Verdict.WRONG, "logical_not"), misses=misses), ((-0.0, -0.0),))
+    values = torch.cat([materialise(rest.tensors["x"]).flatten() for rest in rests])
+    assert set(values[values == 0].signbit().tolist()) == {False}
 
 
 def test_a_range_has_to_be_in_order():
