@@ -68,9 +68,9 @@ def _slip(problem: Problem, engine: Engine, q: Tensor, k: Tensor, scores: Tensor
     logits = scores + mask
     gap = logits.amax(-1, keepdim=True) - logits
     exponential = 3 * (EXPONENTIAL + engine.cut()) + 2 * gap * engine.stored
-    signs = math.frexp(float(unit))[0] in (0, 0.5) and bool((q.abs() == unit).all() & (k.abs() == 1).all())
+    signs = math.frexp(float(unit))[0] in (0, 0.5) and bool((q.abs() == unit).all() & (k.abs() == (k != 0)).all())
     if (not unit or (signs and q.shape[-1] <= 256)) and not mask.nan_to_num(0, 0, 0).any():
-        return exponential
+        return exponential - 3 * EXPONENTIAL * (gap == 0)  # exact scores that tie get the same exponential
     sizes = q.abs() @ k.abs().mT * scale
     if all(map(is_patterned, problem.call.inputs[:2])):
         spread = (q.square() @ k.square().mT).sqrt() * scale

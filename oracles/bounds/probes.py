@@ -16,6 +16,7 @@ from ttconform.oracles.bounds.models import ProbeValues, Problem
 
 MOST_COMBS = 16
 MOST_ELEMENTS = 2**24  # in all the probes that one set of combs makes, if those are more than two
+MOST_TIED = 256  # keys, which bfloat16 counts exactly
 ZEROS = Values(scale=0)
 DIGITS = 20  # the mean square of that pattern
 
@@ -57,10 +58,17 @@ def of_softmaxes(problem: Problem, terms: int, height: float) -> list[ProbeValue
 
 
 def of_attention(problem: Problem, keys: int, scale: float) -> list[ProbeValues]:
-    """Each query picks the keys whose signs are most like its own. Then all keys tie, and few values count."""
+    """Each query picks the keys whose signs are most like its own. Then keys tie, and few values count.
+
+    Over many keys the sum of the weights would round, so there only the teeth of a comb tie.
+    """
     masks = dict.fromkeys(range(3, len(problem.call.inputs)), ZEROS)
     picking = Values("signs", 1, scale=2.0 ** min(max(math.ceil(math.log2(8 / (abs(scale) or 1))), 0), 20))
     found = [masks | {0: picking, 1: Values("signs", 2), 2: Values("digits", 3)}]
+    if keys > MOST_TIED:
+        sharp, terms = replace(picking, scale=4 * picking.scale), keys * problem.call.inputs[1].shape[-1]
+        few, covering = combs(problem, 1, terms, 12, exact=True)[0], combs(problem, 1, terms, TILE)
+        return found + [found[0] | {0: sharp, 1: comb} for comb in (few, *covering)]
     return found + [masks | {0: ZEROS, 2: replace(comb, pattern="digits")} for comb in combs(problem, 2, keys, 1)]
 
 
