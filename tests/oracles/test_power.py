@@ -10,7 +10,7 @@ from layers import FAMILIES, layer
 from msgspec.structs import replace
 from power import SPOILINGS, trial
 
-from ttconform.cases import TILE, Case, Compute, Statistic, Tensor, Values, Verdict
+from ttconform.cases import TILE, Case, Compute, Statistic, Tensor, Values, Verdict, Where
 from ttconform.cases.values import materialise
 from ttconform.judge.results import judge
 from ttconform.mutate.exact import probes
@@ -179,3 +179,15 @@ def test_a_sum_that_cancels_may_lose_the_last_bits_of_its_terms_and_no_more(op, 
         return judged(case, lambda values: values.fill(value)).verdict
 
     assert not verdict(got).is_fault and verdict(got + 2.0**-19) is Verdict.WRONG
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_queries_with_a_mean_may_err_alike_and_a_spoiled_result_is_still_wrong(sim, seed):
+    def tensor(heads, values):
+        return Tensor((1, heads, 32, 32), "bfloat16", values=values)
+
+    q, k = (tensor(2 - place, Values("negative", seed * (1 + place), -2.0, 2.0)) for place in range(2))
+    options = {"scale": 0.125, "is_causal": False, "compute_kernel_config": Compute()}
+    case = Case.of("transformer.scaled_dot_product_attention", q, k, tensor(1, Values("noise", 3 * seed)), **options)
+    assert sim(case, Where.SEQUENCE).verdict is Verdict.PASS
+    assert judged(case, times(1.125)).verdict is Verdict.WRONG
