@@ -45,6 +45,7 @@ def times(factor, box=...):
         ("sum", 4096, "float32", None),
         ("softmax", 2048, "bfloat16", None),
         ("attention", 256, "bfloat16", None),
+        ("attention", 1024, "bfloat16", None),
     ],
 )
 def test_ttnn_passes_and_each_spoiling_is_wrong(sim, name, inner, dtype, config):
