@@ -52,9 +52,10 @@ def attention(heads: Callable[[Problem], Heads]) -> Model:
         )
         found += _divided(weights, result, engine.cut(), varied=varied) + FLOOR
         found = found.rearranged(lambda part: restore(part.expand_as(result)), (-1,))
-        if varied and is_centred(specs[2]) and not is_centred(specs[0]):
+        independent = varied and is_centred(specs[2])
+        if independent and not is_centred(specs[0]):
             return replace(found, alike=(-3, -2))  # queries with a mean weigh the keys alike, and so err alike
-        return found.of_inputs(varied=varied and is_centred(specs[2]))
+        return found.of_inputs(varied=independent)
 
     return Model.of(error, probes=lambda p: probes.of_attention(p, p.call.inputs[1].shape[-2], _scale(p)))
 
